@@ -1,0 +1,41 @@
+"""Atomic writes and the cache folder."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+from clustergym.core.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+def cache_folder() -> Path:
+    """Where compiled kernels and downloads are kept; `CLUSTERGYM_CACHE` overrides it."""
+    return Path(os.environ.get("CLUSTERGYM_CACHE") or platformdirs.user_cache_dir("clustergym"))
+
+
+@contextmanager
+def atomic_path(path: PathLike) -> Iterator[Path]:
+    """Yield a scratch path that replaces `path` only if the block ends without an error."""
+    given = Path(path)
+    if given.is_dir():
+        raise InputError(f"cannot write {given}: it is a folder")
+    if given.exists() and not given.is_file():
+        yield given  # a pipe or a device must be written to, not replaced
+        return
+    target = given.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    scratch = target.with_name(f".partial-{uuid.uuid4().hex[:8]}-{target.name}")
+    try:
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        if target.exists():
+            scratch.chmod(target.stat().st_mode)
+        scratch.replace(target)
+    finally:
+        scratch.unlink(missing_ok=True)
