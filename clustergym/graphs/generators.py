@@ -16,6 +16,7 @@ Pairs = tuple[np.ndarray, np.ndarray]
 EDGES_PER_BLOCK = 2.407
 ENCLAVE_SHARE = 0.025
 SLIVER_SHARE = 0.07
+OPEN_LAND_SHARE = 0.12
 MEDIAN_BORDER = 16_800.0
 
 #: A rectangle still to be cut into `blocks`; `line` numbers the cuts that its low and high sides lie on.
@@ -152,6 +153,7 @@ def _street_map(rng: np.random.Generator, n_blocks: int, n_borders: int) -> tupl
     # Where a cut's share of the blocks differs from its share of the land, towns emerge.
     land_shares = rng.uniform(0.25, 0.75, n_blocks)
     odds = land_shares / (1 - land_shares) * np.exp(rng.standard_t(2, n_blocks).clip(-6, 6) * 0.6)
+    odds[rng.random(n_blocks) < OPEN_LAND_SHARE] = 0  # the whole low side stays one block
     regions = np.zeros(n_blocks, _REGION)  # a stack, of which only the first pages are ever touched
     regions[0] = (0, 0), (1, 1), 0, n_blocks
     blocks, borders = np.zeros(n_blocks, _BLOCK), np.empty(3 * n_blocks, _BORDER)
@@ -161,6 +163,7 @@ def _street_map(rng: np.random.Generator, n_blocks: int, n_borders: int) -> tupl
     # Streets mostly cross, so the shortest borders shrink to corners; each block's longest holds it on.
     earlier, later, lengths = borders["earlier"], borders["later"], borders["length"]
     merit = lengths / np.minimum(blocks["size"][earlier], blocks["size"][later])
+    merit *= rng.lognormal(0, 1, len(merit))
     longest = np.zeros(n_blocks)
     np.maximum.at(longest, later, lengths)
     merit[lengths == longest[later]] = np.inf

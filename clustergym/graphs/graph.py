@@ -199,7 +199,7 @@ def _checked_indices(role: str, values: ArrayLike, n_nodes: int) -> np.ndarray:
     if indices.size and not 0 <= indices.min() <= indices.max() < n_nodes:
         outside = indices[(indices < 0) | (indices >= n_nodes)][0]
         raise InputError(f"{role} holds the node index {outside}, but there are {n_nodes} nodes")
-    return np.require(indices, np.uint32, "CAW")
+    return np.require(indices, np.uint32, ["C", "A", "W"])
 
 
 def _checked(sources: ArrayLike, targets: ArrayLike, weights: ArrayLike | None, nodes: Nodes) -> Rows:
@@ -213,7 +213,7 @@ def _checked(sources: ArrayLike, targets: ArrayLike, weights: ArrayLike | None, 
     if not tails.shape == heads.shape == values.shape:
         shapes = f"{tails.shape}, {heads.shape} and {values.shape}"
         raise InputError(f"sources, targets and weights must be equally long, but have the shapes {shapes}")
-    values = np.require(values, np.float64, "CAW")
+    values = np.require(values, np.float64, ["C", "A", "W"])
     if values.size and not 0 <= values.min() <= values.max() < np.inf:
         at = int(np.argmin((values >= 0) & (values < np.inf)))
         kind = "a NaN" if np.isnan(values[at]) else "an infinite" if np.isinf(values[at]) else "a negative"

@@ -1,0 +1,71 @@
+"""GML files. networkx refuses many real ones, for repeated edges or labels or for non-ASCII text."""
+
+import html
+import re
+from collections.abc import Iterator
+
+from clustergym.graphs.graph import Graph
+from clustergym.graphs.readers.assemble import Listing
+from clustergym.graphs.readers.source import Source
+
+_TOKEN = re.compile(r'"(?:[^"\\]|\\"(?![ \t]*[\r\n\]])|\\)*+"|#[^\r\n]*|\r\n?|[^\s\[\]"]+|[^ \t]')
+_ENTITY = re.compile(r"&#?\w{1,10};")
+
+
+def read(source: Source) -> Graph:
+    listing, labels, edges, graphs = Listing(source), [], [], []
+    weight_names = source.weight_names("value")
+    for path, fields, line in _lists(source):
+        if path == ("graph", "node"):
+            listing.add_node(fields.get("id"), line)
+            labels.append(fields.get("label") or fields.get("name", ""))
+        elif path == ("graph", "edge"):
+            edges.append((fields, line))
+        elif path == ("graph",):
+            graphs.append(fields)
+        if len(graphs) > 1 or (graphs and path[:1] == ("graph",) and len(path) > 1):
+            raise source.error("the file holds more than one graph", line)
+    if not graphs:
+        raise source.error("there is no 'graph [ ... ]' in this GML file")
+    weight = next((name for name in weight_names if any(name in fields for fields, _ in edges)), None)
+    for fields, line in edges:
+        value = source.weight_value(fields[weight], line) if weight in fields else None
+        directed = fields.get("directed", graphs[0].get("directed", "0")).lower() in ("1", "true")
+        listing.add_edge(fields.get("source"), fields.get("target"), value, directed, line)
+    return listing.graph(labels)
+
+
+def _lists(source: Source) -> Iterator[tuple[tuple[str, ...], dict[str, str], int]]:
+    """Each list of the two outer levels, as it closes: the keys that lead to it, its values, its line."""
+    stack: list[tuple[str, dict[str, str], int]] = [("", {}, 0)]
+    key, line = None, 1
+    for match in _TOKEN.finditer(source.text):
+        token = match[0]
+        if token.isspace() or token[0] == "#":
+            line += token[0] in "\r\n"
+        elif token == '"':
+            raise source.error("a quotation mark is not closed", line)
+        elif key is None and token == "]" and len(stack) > 1:
+            if len(stack) <= 3:
+                yield tuple(name for name, _, _ in stack[1:]), *stack[-1][1:]
+            stack.pop()
+        elif key is None and token[0] not in '[]"':
+            key = token.lower()
+        elif key is None or token == "]":
+            raise source.error(
+                f"expected {f'a value for {key!r}' if key else 'a key'}, not {token[:40]!r}", line
+            )
+        elif token == "[":
+            stack.append((key, {}, line))
+            key = None
+        else:
+            stack[-1][1][key] = _unquoted(token)
+            key, line = None, line + token.count("\n")
+    if len(stack) > 1:
+        raise source.error(f"the file ends before '{stack[-1][0]} [' is closed", stack[-1][2])
+
+
+def _unquoted(token: str) -> str:
+    if token[0] != '"':
+        return token
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), token[1:-1].replace('\\"', '"'))

@@ -1,0 +1,56 @@
+"""GraphML files. Nested graphs, such as yEd's groups, are flattened."""
+
+import re
+
+from clustergym.graphs.graph import Graph
+from clustergym.graphs.readers.assemble import Listing
+from clustergym.graphs.readers.source import Source
+from clustergym.graphs.readers.xml_events import xml_events
+
+
+def read(source: Source) -> Graph:
+    listing = Listing(source)
+    titles: dict[str | None, str] = {}  # each key's attribute name
+    defaults: dict[str, str] = {}
+    values: list[dict[str, str]] = [{}]  # the data of each open key, graph, node or edge, by name
+    arcs_by_default: list[bool] = []
+    names: dict[str, str] = {}
+    n_graphs = 0
+    for tag, closing, attributes, line, text in xml_events(source, "graphml"):
+        if tag == "hyperedge":
+            raise source.error("hyperedges cannot be read", line)
+        if closing and text and tag in ("data", "default"):
+            values[-1][titles.get(attributes.get("key"), attributes.get("key", "").lower())] = text
+        elif tag not in ("key", "graph", "node", "edge"):
+            continue
+        elif not closing:
+            values.append({})
+            if tag == "node":
+                listing.add_node(attributes.get("id"), line)
+            elif tag == "graph":
+                n_graphs += not arcs_by_default
+                arcs_by_default.append(attributes.get("edgedefault", "").lower() == "directed")
+                if n_graphs > 1:
+                    raise source.error("the file holds more than one graph", line)
+        elif tag == "key":
+            key, default = attributes.get("id", ""), values.pop().get("")
+            titles[key] = attributes.get("attr.name", key).lower()
+            if default and attributes.get("for", "all") in ("edge", "all"):
+                defaults[titles[key]] = default
+        elif tag == "edge":
+            data = defaults | values.pop()
+            given = next((data[name] for name in source.weight_names("value") if name in data), None)
+            weight = None if given is None else source.weight_value(given, line)
+            flag = attributes.get("directed")
+            directed = flag.lower() in ("true", "1") if flag else any(arcs_by_default[-1:])
+            listing.add_edge(attributes.get("source"), attributes.get("target"), weight, directed, line)
+        elif tag == "node":
+            names[attributes["id"]] = values.pop().get("name", "")
+        else:
+            values.pop()
+            arcs_by_default.pop()
+    if not n_graphs:
+        raise source.error("there is no <graph> in this GraphML file")
+    # igraph makes up the ids n0, n1, ... and keeps the real names as data.
+    made_up = all(re.fullmatch(r"n\d+", key) for key in listing.index)
+    return listing.graph([names[key] for key in listing.index] if made_up else ())
