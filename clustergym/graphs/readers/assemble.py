@@ -6,8 +6,8 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from clustergym.graphs.graph import DirectedGraphError, Graph
-from clustergym.graphs.readers.numbers import typed_names
 from clustergym.graphs.readers.source import Source
+from clustergym.graphs.readers.spelling import typed_names
 
 
 def mixed_graph(

@@ -1,7 +1,6 @@
 """Tables of nodes and their communities."""
 
 import re
-import warnings
 from collections.abc import Hashable, Iterable
 
 import numpy as np
@@ -10,8 +9,8 @@ from numpy.typing import ArrayLike
 from clustergym.core.errors import InputError
 from clustergym.core.files import PathLike, atomic_path
 from clustergym.graphs.convert import GraphLike, as_graph
-from clustergym.graphs.readers.numbers import typed_names
 from clustergym.graphs.readers.source import Source, unpack
+from clustergym.graphs.readers.spelling import typed_names
 from clustergym.graphs.readers.table import Table
 
 _TITLES = (
@@ -66,10 +65,10 @@ def read_partition(
             labels[index] = label
     if not all(labels):
         missing = f"{labels.count('')} of the graph's nodes, such as {nodes[labels.index('')]!r}"
-        raise source.error(f"no community is given for {missing}")
+        instead = f"; the table has {strangers[0]}, which the graph has not" if strangers else ""
+        raise source.error(f"no community is given for {missing}{instead}")
     if strangers:
-        message = f"{len(strangers)} rows name no node of the graph, such as {strangers[-1]}"
-        warnings.warn(f"{source.place}: {message}", stacklevel=2)
+        source.warn(f"rows for {len(strangers)} unknown nodes are ignored, such as {strangers[0]}")
     return _numbered(labels)
 
 

@@ -1,7 +1,7 @@
 """Edge lists: SNAP, KONECT, networkx, and CSV or TSV as Gephi and spreadsheets save them."""
 
 import re
-import warnings
+import unicodedata
 from array import array
 from collections import defaultdict
 from collections.abc import Sequence
@@ -12,8 +12,8 @@ import numpy as np
 
 from clustergym.graphs.graph import Graph
 from clustergym.graphs.readers.assemble import mixed_graph
-from clustergym.graphs.readers.numbers import is_number, parse_weights, typed_names
 from clustergym.graphs.readers.source import Source
+from clustergym.graphs.readers.spelling import is_number, parse_weights, typed_names
 from clustergym.graphs.readers.table import Table, simplified
 
 _ENDS = tuple(
@@ -23,6 +23,7 @@ _ENDS = tuple(
 _WEIGHT_TITLES = ("weights", "edgeweight", "wt", "w", "value", "count", "strength")
 _NOT_WEIGHTS = re.compile(r"^$|id$|time|date|year|label|key|index|type")
 _KONECT = re.compile(r"\s*%\s*(sym|asym|bip)(?:[ \t]+\w+)?[ \t]*[\r\n]", re.IGNORECASE)
+_RESPELLED = re.compile(r"[0-9]+(\.0+|(\.[0-9]+)?[eE]\+[0-9]+)")
 _MAX_UNTITLED_COLUMNS = 4  # KONECT's source, target, weight and time
 
 
@@ -40,6 +41,10 @@ def read(source: Source) -> Graph:
         raise source.error("the file has no edges")
     if table.header[1:3] == [cells[0] for _, cells in table.sample[:2]] and len(table.header) > 2:
         raise source.error("this is an adjacency matrix; save it as one edge a row", table.sample[0][0])
+    if {simplified(title) for title in table.header[:2]} & {"type", "weight"} and table.keys == (0, 1):
+        raise source.error(
+            f"the header {table.header} has no two columns of nodes, such as Source and Target"
+        )
     weight_column = _weight_column(table)
     rows = _numeric_rows(table, weight_column) or _text_rows(table, weight_column)
     konect = _KONECT.match(source.text)
@@ -77,8 +82,7 @@ def _weight_column(table: Table) -> int | None:
     for index, (title, cell) in enumerate(zip(table.header, table.sample[0][1], strict=False)):
         unused = column is None and index not in table.keys and not _NOT_WEIGHTS.search(simplified(title))
         if unused and is_number(cell):
-            advice = f"to weigh edges by it, pass weight={title!r} (--weight)"
-            warnings.warn(f"{source.place}: the column {title!r} is ignored; {advice}", stacklevel=4)
+            source.warn(f"the column {title!r} is ignored; to weigh by it, pass weight={title!r} (--weight)")
             break
     return column
 
@@ -150,9 +154,19 @@ def _text_rows(table: Table, weight_column: int | None) -> _Rows:
     if isinstance(nodes[0], int):
         order = sorted(range(len(nodes)), key=nodes.__getitem__)
         nodes, ends = [nodes[at] for at in order], np.argsort(order)[ends]
+    else:
+        _warn_of_respellings(source, index)
     directed = np.zeros(len(sources), bool)
     directed[arcs] = True
     return _Rows(nodes, ends[0], ends[1], weights, directed)
+
+
+def _warn_of_respellings(source: Source, names: dict[str, int]) -> None:
+    """A reformatted column of ids, or a pasted no-break space, splits a node in two."""
+    for name in names:
+        plain = f"{float(name):.17g}" if _RESPELLED.fullmatch(name) else unicodedata.normalize("NFKC", name)
+        if plain != name and plain in names:
+            return source.warn(f"{name!a} and {plain!a} are read as different nodes")
 
 
 def _attribute(source: Source, text: str, line: int) -> str:

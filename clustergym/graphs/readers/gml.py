@@ -1,15 +1,14 @@
 """GML files. networkx refuses many real ones, for repeated edges or labels or for non-ASCII text."""
 
-import html
 import re
 from collections.abc import Iterator
 
 from clustergym.graphs.graph import Graph
 from clustergym.graphs.readers.assemble import Listing
 from clustergym.graphs.readers.source import Source
+from clustergym.graphs.readers.spelling import unescaped
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\"(?![ \t]*[\r\n\]])|\\)*+"|#[^\r\n]*|\r\n?|[^\s\[\]"]+|[^ \t]')
-_ENTITY = re.compile(r"&#?\w{1,10};")
 
 
 def read(source: Source) -> Graph:
@@ -59,13 +58,7 @@ def _lists(source: Source) -> Iterator[tuple[tuple[str, ...], dict[str, str], in
             stack.append((key, {}, line))
             key = None
         else:
-            stack[-1][1][key] = _unquoted(token)
+            stack[-1][1][key] = unescaped(token[1:-1]) if token[0] == '"' else token
             key, line = None, line + token.count("\n")
     if len(stack) > 1:
         raise source.error(f"the file ends before '{stack[-1][0]} [' is closed", stack[-1][2])
-
-
-def _unquoted(token: str) -> str:
-    if token[0] != '"':
-        return token
-    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), token[1:-1].replace('\\"', '"'))

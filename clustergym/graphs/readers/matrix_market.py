@@ -7,8 +7,8 @@ from itertools import islice
 import numpy as np
 
 from clustergym.graphs.graph import Graph
-from clustergym.graphs.readers.numbers import COUNT, load_columns
 from clustergym.graphs.readers.source import Source
+from clustergym.graphs.readers.spelling import COUNT, load_columns
 
 _BANNER = re.compile(
     r"\s*%+\s*MatrixMarket\s+matrix\s+(coordinate|array)\s+(real|double|integer|unsigned-integer|pattern)"

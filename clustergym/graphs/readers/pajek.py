@@ -9,8 +9,8 @@ import numpy as np
 
 from clustergym.graphs.graph import Graph
 from clustergym.graphs.readers.assemble import mixed_graph
-from clustergym.graphs.readers.numbers import COUNT, typed_names
 from clustergym.graphs.readers.source import Source
+from clustergym.graphs.readers.spelling import COUNT, typed_names, unescaped
 
 _CELL = re.compile(r'"((?:\\"(?=.*")|[^"])*)"|(\S+)')
 _LINK_SECTIONS = ("*edges", "*arcs", "*edgeslist", "*arcslist", "*matrix")
@@ -44,7 +44,7 @@ def _rows(source: Source) -> Iterator[tuple[str, int, list[str]]]:
     for line, text in enumerate(source.lines(), 1):
         if not (text := text.strip()) or text.startswith(("%", "#", "/*")):
             continue
-        cells = [a.replace('\\"', '"') or b for a, b in _CELL.findall(text)] if '"' in text else text.split()
+        cells = [unescaped(a) or b for a, b in _CELL.findall(text)] if '"' in text else text.split()
         if text.startswith("*"):
             section = cells[0].lower()
             if started and (section == "*network" or (section == "*vertices" and not in_extras)):

@@ -4,6 +4,7 @@ import codecs
 import importlib
 import io
 import re
+import warnings
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -56,8 +57,7 @@ class Source:
 
     def lines(self) -> IO[str]:
         """A new stream over the text, which keeps each line's own ending."""
-        if not self.text or self.text.isspace():
-            raise self.error("the file is empty")
+        _ = self.text  # refuses what cannot be decoded, before any line is read
         return io.TextIOWrapper(io.BytesIO(self.data), self.encoding, newline="")
 
     def declared_nodes(self, count: int, line: int | None = None) -> int:
@@ -66,6 +66,9 @@ class Source:
         if count > most:
             raise self.error(f"{count:,} nodes are declared; a file of this size may have {most:,}", line)
         return count
+
+    def warn(self, message: str) -> None:
+        warnings.warn(f"{self.place}: {message}", stacklevel=2)
 
     def weight_names(self, *usual: str) -> tuple[str, ...]:
         """The lower-case names, best first, that the weights may go under."""
@@ -109,7 +112,10 @@ def unpack(path: PathLike, place: str | None = None) -> tuple[str, str, bytes]:
             place = f"{place} ({name})"
     except (OSError, EOFError, ValueError, zlib.error) as error:
         raise InputError(f"cannot read {place}: {getattr(error, 'strerror', None) or error}") from error
-    return place, name, data.removeprefix(codecs.BOM_UTF8)
+    data = data.removeprefix(codecs.BOM_UTF8)
+    if not data or data.isspace():
+        raise InputError(f"{place}: the file is empty")
+    return place, name, data
 
 
 def _read_within_limit(stream: IO[bytes]) -> bytes:

@@ -7,8 +7,8 @@ from itertools import islice
 
 import numpy as np
 
-from clustergym.graphs.readers.numbers import NUMBER, is_number, load_columns
 from clustergym.graphs.readers.source import Source
+from clustergym.graphs.readers.spelling import NUMBER, is_number, load_columns
 
 Row = tuple[int, list[str]]
 Titles = tuple[Sequence[str], Sequence[str]]
@@ -17,7 +17,7 @@ BLANKS = " "
 _SAMPLE_ROWS = 200
 _MAX_TITLE_ROWS = 10
 _SEPARATOR_HINT = re.compile(r'"?sep=(.)"?\s*$', re.IGNORECASE)  # a first line that Excel understands
-_COMMENT = re.compile(r"\s*[#%]")
+_COMMENT = re.compile(r"\s*([#%]|```)")
 #: Numbers with a space among them, or what networkx writes; their commas and tabs mislead.
 _SPACED = re.compile(rf"(?=.* )\d+\s+\d+(\s+{NUMBER})*$|[^\s,;]+ [^\s,;]+ \{{.*\}}$")
 #: Titles such as "gene1 gene2" and "user_a user_b".
@@ -44,7 +44,7 @@ class Table:
         self.sample = list(islice(self.rows(strict=False), _SAMPLE_ROWS))
         self._find_header(titles)
         if self.header and self.delimiter != BLANKS:  # under a header, "#tag,#other" is a row
-            self._comment = re.compile(rf"\s*[#%](?![^\W\d].*{re.escape(self.delimiter)})")
+            self._comment = re.compile(rf"```|\s*[#%](?![^\W\d].*{re.escape(self.delimiter)})")
         self.sample = list(islice(self.rows(), _SAMPLE_ROWS))
 
     def column(self, titles: Sequence[str]) -> int | None:
@@ -57,7 +57,7 @@ class Table:
         numbered = islice(enumerate(self.source.lines(), 1), self._skipped, None)
         separator = None if self.delimiter == BLANKS else self.delimiter
         for number, line in numbered:
-            marked = "#" in line or "%" in line
+            marked = "#" in line or "%" in line or "`" in line
             if marked and self._comment.match(line):
                 continue
             if '"' in line:
@@ -115,7 +115,8 @@ class Table:
                 raise self.source.error(f"the delimiter must be one character, not {given!r}")
             return given
         content = (line.strip() for line in self.source.lines() if not _COMMENT.match(line))
-        lines = [re.sub(r'"[^"]*"', '""', line) for line in islice(filter(None, content), _SAMPLE_ROWS)]
+        opening = "\n".join(islice(filter(None, content), _SAMPLE_ROWS))
+        lines = re.sub(r'(?<![^\s,;|"])"[^"]*"', '""', opening).split("\n")
         if 2 * sum(bool(_SPACED.match(line)) for line in lines) > len(lines):
             return BLANKS
         counts = {mark: sum(mark in line for line in lines) for mark in "\t;,|"}
@@ -123,7 +124,7 @@ class Table:
         if best == "\t" and len({len(line.split()) for line in lines}) == 1:
             lined_up = any(not re.match(r"[^\t]+\t[^\t]", line) for line in lines)  # by any tabs and spaces
             return BLANKS if lined_up else best
-        return best if lines and 2 * counts[best] >= len(lines) else BLANKS
+        return best if 2 * counts[best] >= len(lines) else BLANKS
 
     def _find_header(self, titles: Titles) -> None:
         rows = [cells for _, cells in self.sample]
@@ -133,18 +134,32 @@ class Table:
             first, second = _find(cells, titles[0]), _find(cells, titles[1])
             if first is None or second is None or first == second:
                 continue
-            # "from" and "to" may be words in a network of words, but then their columns hold others.
-            if (
-                at == 0
-                or not all(len(above) == len(cells) for above in rows[:at])
-                or _numeric(rows[at + 1 :])
-            ):
+            # "from to" is an edge in a network of words, if the rows around it look the same.
+            like_above = at > 0 and all(len(above) == len(cells) for above in rows[:at])
+            if not like_above or _numeric(rows[at + 1 :]) or (cells[2:] and not is_number(cells[2])):
                 return self._take_header(at, (first, second))
         starts = [at for at, cells in enumerate(rows[:_MAX_TITLE_ROWS]) if len(cells) > 1]
+        if not self.source.header and (n_titles := self._count_titles(rows)):
+            self._skipped = self.sample[n_titles - 1][0]
+            starts = [at for at in starts if at >= n_titles]
         for at in starts[:1] if self.source.header else reversed(starts):
-            if self.source.header or _looks_like_header(rows[:at], rows[at], rows[at + 1 :]):
+            if self.source.header or _looks_like_header(rows[starts[0] : at], rows[at], rows[at + 1 :]):
                 named = [index for index, title in enumerate(rows[at]) if title]
                 return self._take_header(at, (named[0], named[1]) if len(named) > 1 else (0, 1))
+
+    def _count_titles(self, rows: list[list[str]]) -> int:
+        """How many leading rows are prose, set off from the table by an empty line or by their shape."""
+        for at in range(1, min(len(rows), _MAX_TITLE_ROWS)):
+            above, numeric = rows[at - 1], _numeric(rows[at:])
+            if is_number(above[0]) or (len(above) > 1 and self.delimiter != BLANKS):
+                break
+            gap = self.sample[at][0] > self.sample[at - 1][0] + 1
+            if len(above) == 1 and len(rows[at]) > 1 and (gap or numeric):
+                return at
+            is_weighted_edge = len(above) == len(rows[at]) == 3 and is_number(above[2])
+            if numeric and not is_weighted_edge and (gap or len(above) != len(rows[at])):
+                return at
+        return 0
 
     def _take_header(self, at: int, keys: tuple[int, int]) -> None:
         self._skipped, self.header = self.sample[at]
@@ -168,13 +183,19 @@ def _looks_like_header(above: list[list[str]], cells: list[str], below: list[lis
     names = {cell for row in below for cell in row[:2]}
     if not cells[0] and len(cells) > 2:  # a data frame's unnamed index
         return not above
-    if is_number(first) or is_number(second) or first in names or second in names:
+    if any(map(is_number, cells[:3])) or first in names or second in names:
         return False
     if _numeric(below):
         return not any(_numeric([row]) for row in above if len(row) > 1)
     if any(len(row) > 1 for row in above):
         return False
-    if len(cells) > 2 and not re.match(r"(?i)[-+.\d]|nan?$|inf", cells[2]) and _numeric(below, slice(2, 3)):
+    if {simplified(first), simplified(second)} & {"source", "target"}:
+        return True
+    if (
+        len(cells) > 2
+        and not re.match(r"(?i)[-+.\d#]|n/?an?$|inf|null|none|$", cells[2])
+        and _numeric(below, slice(2, 3))
+    ):
         return True
     twins = _TWIN_TITLES.fullmatch(f"{simplified(first)} {simplified(second)}")
     return bool(twins and names and not any(simplified(name).startswith(twins[1]) for name in names))

@@ -1,0 +1,75 @@
+import networkx as nx
+import numpy as np
+import pytest
+
+from clustergym.core.errors import InputError
+from clustergym.graphs.convert import as_graph
+from clustergym.graphs.generators import census_graph, hub_graph, planted_graph, planted_partition
+
+every_generator = pytest.mark.parametrize("generate", [census_graph, planted_graph, hub_graph])
+
+
+@every_generator
+def test_the_seed_fixes_the_graph(generate):
+    first, again, other = (generate(300, seed).to_scipy() for seed in (1, 1, 2))
+    assert (first != again).nnz == 0 < (first != other).nnz
+
+
+@every_generator
+def test_small_sizes_have_no_loops_and_no_zero_weights(generate):
+    for n_nodes in range(1, 60):
+        graph = generate(n_nodes, n_nodes)
+        assert graph.n_nodes == n_nodes
+        assert not graph.to_scipy().diagonal().any() and (graph.weights > 0).all()
+
+
+@pytest.mark.parametrize("n_nodes", [2, 9, 60, 1200])
+def test_census_is_planar_and_connected(n_nodes):
+    graph = census_graph(n_nodes, n_nodes).to_networkx()
+    assert nx.is_planar(graph) and nx.is_connected(graph)
+
+
+def test_census_resembles_delaware(shared):
+    def statistics(graph):
+        degrees = np.diff(graph.indptr)
+        return [degrees.mean(), degrees.std(), np.mean(degrees == 4), np.log(graph.weights).std()]
+
+    real = as_graph(shared / "data/graphs/census/de2010.mtx")
+    assert statistics(census_graph(real.n_nodes)) == pytest.approx(statistics(real), rel=0.15)
+
+
+def test_census_neighbours_are_close_in_number():
+    sources, targets, _ = census_graph(20_000).edges()
+    assert len(sources) == pytest.approx(2.4 * 20_000, rel=0.01)
+    assert np.median(targets - sources) < 20
+
+
+@pytest.mark.parametrize(("mean_degree", "mixing"), [(6, 0.1), (16, 0.4)])
+def test_planted_follows_its_options(mean_degree, mixing):
+    graph, groups = planted_partition(8000, mean_degree=mean_degree, mixing=mixing)
+    sources, targets, _ = graph.edges()
+    degrees, sizes = np.diff(graph.indptr), np.bincount(groups)
+    assert degrees.mean() == pytest.approx(mean_degree, rel=0.12)
+    assert np.mean(groups[sources] != groups[targets]) == pytest.approx(mixing, abs=0.04)
+    assert degrees.max() > 8 * mean_degree and sizes.max() > 8 * np.median(sizes)
+    assert np.mean(groups[1:] == groups[:-1]) < 0.1
+
+
+def test_hub_graph_has_hubs_and_leaves():
+    graph = hub_graph(10_000)
+    degrees = np.diff(graph.indptr)
+    assert degrees.max() > 500 and np.mean(degrees == 1) > 0.2
+    assert degrees.mean() == pytest.approx(4.2, rel=0.1)
+    assert nx.is_connected(graph.to_networkx())
+
+
+@pytest.mark.parametrize("generate", [planted_graph, hub_graph])
+def test_cliques_add_triangles(generate):
+    few, many = (nx.transitivity(generate(1500, cliques=share).to_networkx()) for share in (0, 1))
+    assert many > 2 * few
+
+
+@pytest.mark.parametrize("options", [{"n_nodes": 0}, {"seed": -1}, {"mixing": 1.5}, {"mean_degree": 0}])
+def test_refuses_by_name(options):
+    with pytest.raises(InputError, match=next(iter(options))):
+        planted_graph(**{"n_nodes": 50} | options)
