@@ -1,10 +1,10 @@
 """MATLAB files that hold an adjacency matrix, as the SuiteSparse collection's do."""
 
 import io
-from typing import Any
+import subprocess
+import sys
+from pathlib import Path
 
-import numpy as np
-import scipy.io
 import scipy.sparse
 
 from clustergym.graphs.convert import from_matrix
@@ -13,33 +13,15 @@ from clustergym.graphs.readers.source import Source
 
 
 def read(source: Source) -> Graph:
-    try:
-        variables = scipy.io.loadmat(io.BytesIO(source.data))
-        problem = variables.get("Problem")
-        if isinstance(problem, np.ndarray) and "A" in (problem.dtype.names or ()):
-            variables = {"A": problem["A"].item()}
-        matrices = {name: value for name, value in variables.items() if _is_matrix(value)}
-        for matrix in filter(scipy.sparse.issparse, matrices.values()):
-            matrix.tocsc().check_format(full_check=True)
-    except NotImplementedError as error:
-        raise source.error(
-            "MATLAB 7.3 files cannot be read; save it with -v7, or as Matrix Market"
-        ) from error
-    except Exception as error:  # SciPy reports damage with errors of many kinds
-        raise source.error(f"this is not a readable MATLAB file ({error})") from error
-    square = [name for name, matrix in matrices.items() if matrix.shape[0] == matrix.shape[1] > 1]
-    names = ["A"] if "A" in matrices else square
-    if len(names) != 1:
-        found = ", ".join(square) or "none"
-        raise source.error(f"expected Problem.A, A or just one square matrix; the square ones are: {found}")
-    matrix = matrices[names[0]]
+    # One wrong byte can crash SciPy's MATLAB parser, so it runs in a process of its own.
+    command = [sys.executable, "-P", str(Path(__file__).with_name("matlab_child.py"))]
+    child = subprocess.run(command, input=source.data, capture_output=True, check=False)
+    if child.returncode:
+        said = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        cause = said if child.returncode == 1 else "it is damaged"
+        raise source.error(f"cannot read a matrix from this MATLAB file: {cause}")
+    matrix = scipy.sparse.load_npz(io.BytesIO(child.stdout))
     source.declared_nodes(min(matrix.shape))
     with source.building():
-        return from_matrix(
-            matrix, undirected=source.undirected, weighted=source.weight is not None, first_node=1
-        )
-
-
-def _is_matrix(value: Any) -> bool:
-    is_array = isinstance(value, np.ndarray) or scipy.sparse.issparse(value)
-    return is_array and value.ndim == 2 and value.dtype.kind in "biufc"
+        weighted = source.weight is not None
+        return from_matrix(matrix, undirected=source.undirected, weighted=weighted, first_node=1)

@@ -164,7 +164,9 @@ def test_metis_keeps_neighbour_order_and_isolated_nodes(save):
         ("x.gexf", "<gexf>\n<graph>", "line 2: the XML is broken"),
         ("x.mat", mat(a=np.eye(2), b=np.eye(2)), "a, b"),
         ("x.mat", mat(A=scipy.sparse.csc_array((2_000_000_000, 2))), "square"),
-        ("x.mat", mat(A=np.eye(9))[:200], "not a readable MATLAB"),
+        ("x.mat", mat(A=np.eye(9))[:200], "cannot read a matrix"),
+        # A data type that does not exist, on which SciPy's parser crashes.
+        ("x.mat", mat(A=np.eye(2)).replace(b"\x09\0\0\0 ", b"\0\0\0\0 "), "cannot read a matrix"),
         ("x.pkl", "a b", "pkl files cannot be read"),
         ("x.txt", " \n", "empty"),
     ],
