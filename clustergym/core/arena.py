@@ -17,6 +17,8 @@ from typing import Any, Generic, TypeVar, get_type_hints
 
 import numba
 import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
 from numba.extending import intrinsic
 from numba.np.arrayobj import make_array, populate_array
 
@@ -30,6 +32,40 @@ MAX_WORDS = 2**32 - 1
 def record(**fields: Any) -> np.dtype:
     """The dtype of a group of scalars."""
     return np.dtype(list(fields.items()), align=True)
+
+
+def _borrow(context: Any, builder: Any, kind: Any, start: Any, length: Any) -> Any:
+    """Emit an array over memory that it does not own."""
+    array = make_array(kind)(context, builder)
+    size = context.get_constant(numba.intp, kind.dtype.bitwidth // 8)
+    populate_array(array, builder.bitcast(start, array.data.type), [length], [size], size, meminfo=None)
+    return array._getvalue()
+
+
+@intrinsic
+def arena_at(_context: Any, address: Any, length: Any) -> Any:
+    """In a kernel, the arena whose `ctypes.data` and `len` these are."""
+    words = numba.uint64[::1]
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        start = builder.inttoptr(arguments[0], context.get_value_type(numba.types.voidptr))
+        return _borrow(context, builder, words, start, arguments[1])
+
+    return words(numba.int64, numba.int64), generate
+
+
+@intrinsic
+def prefetch(_context: Any, array: Any, index: Any) -> Any:
+    """In a kernel, ask for `array[index]` to be cached. It reads nothing, so any index is safe."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        flags = [cgutils.int32_t(value) for value in (0, 3, 1)]  # for reading, into every cache, as data
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *(flag.type for flag in flags)])
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [address, *flags])
+
+    return numba.void(array, numba.int64), generate
 
 
 class Layout(Generic[Fields]):
@@ -69,13 +105,18 @@ class Layout(Generic[Fields]):
         """Every field, for Python."""
         return self._fields(*(self.view(state, name) for name in self._dtypes))
 
-    def opener(self) -> Callable[[np.ndarray], Fields]:
-        """`views` for kernels. Unused fields cost nothing; a view must not outlive its arena."""
+    def opener(self, *, short_loops: bool = False) -> Callable[[np.ndarray], Fields]:
+        """`views` for kernels. Unused fields cost nothing; a view must not outlive its arena.
+
+        `short_loops` keeps those kernels' loops from being unrolled, which slows loops of a few turns.
+        """
         items = [numba.from_dtype(dtype) for dtype in self._dtypes.values()]
         members = [item if isinstance(item, numba.types.Record) else item[::1] for item in items]
         opened = numba.types.BaseTuple.from_types(members, self._fields)
 
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            if short_loops:
+                builder.function.attributes.add("optsize")
             words = make_array(signature.args[0])(context, builder, arguments[0]).data
             table = builder.bitcast(words, context.get_value_type(numba.uint32).as_pointer())
 
@@ -89,11 +130,7 @@ class Layout(Generic[Fields]):
                 if dtype.names:
                     values.append(builder.bitcast(start, context.get_value_type(member)))
                     continue
-                array = make_array(member)(context, builder)
-                size = context.get_constant(numba.intp, dtype.itemsize)
-                data = builder.bitcast(start, array.data.type)
-                populate_array(array, data, [entry(2 * index + 1)], [size], size, meminfo=None)
-                values.append(array._getvalue())
+                values.append(_borrow(context, builder, member, start, entry(2 * index + 1)))
             return context.make_tuple(builder, opened, values)
 
         @intrinsic

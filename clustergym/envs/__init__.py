@@ -1,0 +1,31 @@
+"""The environments. This file stays light: `import clustergym` runs it to register the ids."""
+
+import functools
+from typing import Any
+
+import gymnasium as gym
+from gymnasium.envs.registration import load_env_creator
+
+ENTRY_POINTS = {
+    "LouvainCluster-v0": "clustergym.envs.louvain.env:LouvainClusterEnv",
+    "LouvainPaper-v0": "clustergym.envs.paper.env:LouvainPaperEnv",
+    "LouvainModularity-v0": "clustergym.envs.modularity.env:LouvainModularityEnv",
+}
+
+
+def register_envs() -> None:
+    for env_id, entry_point in ENTRY_POINTS.items():
+        # The envs check call order and actions themselves; Gymnasium's wrappers would double a step's cost.
+        gym.register(
+            env_id,
+            entry_point,
+            vector_entry_point=functools.partial(_vector_env, entry_point),
+            order_enforce=False,
+            disable_env_checker=True,
+        )
+
+
+def _vector_env(entry_point: str, **options: Any) -> gym.vector.VectorEnv:
+    from clustergym.envs.vector import SlotVectorEnv
+
+    return SlotVectorEnv(load_env_creator(entry_point), **options)

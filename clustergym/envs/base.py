@@ -1,0 +1,148 @@
+"""The Gymnasium side of every env family."""
+
+import copy
+import math
+from abc import ABC, abstractmethod
+from operator import index
+from typing import Any, ClassVar, Self
+
+import gymnasium as gym
+import numpy as np
+
+from clustergym.core.errors import InputError, whole_number
+from clustergym.core.network import DUMMY
+from clustergym.core.rng import stream
+from clustergym.envs.slots import HEAD, MAX_SLOTS, SLOTS, START, slots_table
+from clustergym.envs.viewer import Viewer
+
+_NOT_RESET = np.empty(0, np.uint64)
+
+
+class SlotEnv(gym.Env[np.ndarray, Any], ABC):
+    """One item in hand, and a fixed number of slots to choose among.
+
+    The observation holds `features` for slot 0, then for slot 1, and so on. Every feature of a dummy is -1,
+    and the first feature of a real slot is never negative.
+    """
+
+    metadata = {"render_modes": ["ansi", "rgb_array", "human"], "render_fps": 8}  # noqa: RUF012
+    features: ClassVar[tuple[str, ...]]
+    #: The family's kernel, as `envs.slots` describes it. Wrap it in `staticmethod`.
+    step_kernel: ClassVar[Any]
+    #: What evaluation calls the policy that always takes slot 0, and the family's rule of thumb.
+    slot_zero_name: ClassVar[str]
+    shortcut_name: ClassVar[str]
+    #: The keys that `reset` accepts in `options`.
+    reset_options: ClassVar[frozenset[str]]
+
+    def __init__(
+        self,
+        n_slots: int,
+        rewards: tuple[float, float],
+        render_mode: str | None,
+        *,
+        least_slots: int = 2,
+        highest_feature: float = 1.0,
+    ) -> None:
+        self.n_slots = whole_number("n_slots", n_slots, least_slots, MAX_SLOTS)
+        if np.shape(rewards) != (2,) or not all(map(math.isfinite, rewards)):
+            raise InputError(f"rewards must be two finite numbers, for right and wrong moves, not {rewards!r}")
+        if render_mode not in (None, *self.metadata["render_modes"]):
+            raise InputError(f"render_mode must be one of {self.metadata['render_modes']}, not {render_mode!r}")
+        self.rewards = (float(rewards[0]), float(rewards[1]))
+        self.render_mode = render_mode
+        self._size = self.n_slots * len(self.features)
+        self.observation_space = gym.spaces.Box(DUMMY, highest_feature, (self._size,), np.float32)
+        self.action_space = gym.spaces.Discrete(self.n_slots)
+        #: The episode's arena. An episode that fits reuses the last one's.
+        self.state = _NOT_RESET
+        self._viewer = Viewer()
+
+    @abstractmethod
+    def _begin(self, rng: np.uint64, options: dict[str, Any]) -> None:
+        """Pick an instance, and set its dynamics up in `self._claim(...)`."""
+
+    @abstractmethod
+    def outcome(self) -> dict[str, Any]:
+        """What the episode has reached. It is the last step's `info`."""
+
+    @abstractmethod
+    def _describe(self) -> str:
+        """The state in a line of text."""
+
+    @abstractmethod
+    def _draw(self, axes: Any) -> None:
+        """The state on matplotlib axes."""
+
+    def sibling(self) -> Self:
+        """Another env with the same settings and instances, for a vector env that has not been reset."""
+        sibling = copy.copy(self)
+        sibling._viewer = Viewer()
+        return sibling
+
+    def _claim(self, size: int) -> np.ndarray:
+        """Memory for the family's arena. It is not cleared."""
+        table, total = slots_table(self.n_slots, size)
+        if len(self.state) < total:
+            self.state = np.zeros(total, np.uint64)
+        self.state[: len(table)] = table
+        head = self.state[len(table) :][: HEAD.itemsize // 8].view(HEAD)
+        head[0] = (self.np_random.bit_generator.random_raw(), 0, *self.rewards, 1, 0, 0, 0, False)
+        return self.state[total - size : total]
+
+    def _field(self, name: str) -> Any:
+        if not len(self.state):
+            raise gym.error.ResetNeeded("call reset() first")
+        return SLOTS.view(self.state, name)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        if options and not self.reset_options.issuperset(options):
+            raise InputError(f"reset's options are {sorted(self.reset_options)}, not {sorted(options)}")
+        rng = None if seed is None else stream(seed)
+        super().reset(seed=None if seed is None else int(seed))
+        self._begin(np.uint64(self.np_random.bit_generator.random_raw()) if rng is None else rng, options or {})
+        self.observation = observation = np.empty(self._size, np.float32)
+        self.step_kernel(self.state, START, observation)
+        if self.render_mode == "human":
+            self.render()
+        return observation, {}
+
+    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        try:
+            slot = index(action)
+        except TypeError:
+            slot = -1
+        if not 0 <= slot < self.n_slots:
+            raise InputError(f"the action must be a whole number from 0 to {self.n_slots - 1}, not {action!r}")
+        if not len(self.state):
+            raise gym.error.ResetNeeded("call reset() first")
+        self.observation = observation = np.empty(self._size, np.float32)
+        reward, terminated = self.step_kernel(self.state, slot, observation)
+        if self.render_mode == "human":
+            self.render()
+        return observation, reward, terminated, False, self.outcome() if terminated else {}
+
+    def expert_action(self) -> int:
+        """The classic rule's choice."""
+        return int(self._field("head")["expert"])
+
+    def action_masks(self) -> np.ndarray:
+        """True for the slots that are not dummies."""
+        return np.arange(self.n_slots) < self._field("head")["n_shown"]
+
+    def render(self) -> Any:
+        if self.render_mode == "ansi":
+            shown = self.observation.reshape(self.n_slots, -1)[self.action_masks()]
+            lines = [self._describe(), "slot" + "".join(f"{name:>14}" for name in self.features)]
+            lines += [f"{slot:>4}" + "".join(f"{value:>14.4g}" for value in row) for slot, row in enumerate(shown)]
+            return "\n".join(lines)
+        if self.render_mode == "rgb_array":
+            return self._viewer.frame(self._draw, self._describe())
+        if self.render_mode == "human":
+            self._viewer.show(self._draw, self._describe(), 1 / self.metadata["render_fps"])
+        return None
+
+    def close(self) -> None:
+        self._viewer.close()

@@ -1,0 +1,98 @@
+"""What the graph envs share: where graphs come from, the partition reached, and its picture."""
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from clustergym.core.errors import InputError
+from clustergym.envs.base import SlotEnv
+from clustergym.graphs.convert import GraphLike, as_graph
+from clustergym.graphs.generators import census_graph, hub_graph, planted_graph
+from clustergym.graphs.graph import Graph
+from clustergym.graphs.levels import split_into_pieces
+from clustergym.graphs.partition import Partition
+from clustergym.graphs.quality import checked_resolution
+from clustergym.graphs.start import plan
+from clustergym.graphs.state import ENGINE, current_modularity
+
+GraphSource = GraphLike | Sequence[GraphLike] | Callable[[int], GraphLike] | Iterator[GraphLike] | None
+#: The default graphs use the seeds below this, so any other seed gives a graph that training has not seen.
+N_DEFAULT_GRAPHS = 96
+
+
+@functools.cache
+def default_graphs() -> list[Graph]:
+    """Made once, because generating a graph takes longer than an episode on it."""
+    generators: list[Callable[[int, int], Graph]] = [census_graph, planted_graph, census_graph, hub_graph]
+    sizes = np.geomspace(40, 300, N_DEFAULT_GRAPHS).astype(int).tolist()
+    return [generators[seed % len(generators)](size, seed) for seed, size in enumerate(sizes)]
+
+
+class GraphEnv(SlotEnv):
+    slot_zero_name = "always stay"
+    shortcut_name = "heaviest link"
+    reset_options = frozenset({"graph"})
+
+    def __init__(self, graph: GraphSource, resolution: float, **slot_options: Any) -> None:
+        super().__init__(**slot_options)
+        self.resolution = checked_resolution(resolution)
+        self._source: Any = graph
+        if not (graph is None or callable(graph) or isinstance(graph, Iterator)):
+            self._source = [as_graph(each) for each in (graph if isinstance(graph, list | tuple) else [graph])]
+            if not self._source:
+                raise InputError("graph= is an empty list")
+            for each in self._source:
+                plan(each)  # refuses a graph now, not in the middle of training
+
+    def _pick_graph(self, options: dict[str, Any]) -> Graph:
+        if "graph" in options:
+            return as_graph(options["graph"])
+        draw = self.np_random.bit_generator.random_raw()
+        source = default_graphs() if self._source is None else self._source
+        if isinstance(source, list):
+            return source[draw % len(source)]
+        picked = source(draw >> 33) if callable(source) else next(source, None)
+        if picked is None:
+            raise InputError("the generator given as graph= yielded no graph")
+        return as_graph(picked)
+
+    def _engine(self) -> np.ndarray:
+        return self._field("dynamics")
+
+    def partition(self) -> Partition:
+        """The communities as they stand, each split into its connected pieces."""
+        engine = self._engine()
+        return Partition.from_engine(self.graph, self.resolution, engine)
+
+    def outcome(self) -> dict[str, Any]:
+        engine = self._engine()
+        labels = np.empty(self.graph.n_nodes, np.int64)
+        reached, gain, n_communities = split_into_pieces(engine, labels)
+        return {
+            "modularity": reached if self.graph.n_edges else float("nan"),
+            "split_gain": gain,
+            "communities": n_communities,
+        }
+
+    def _describe(self) -> str:
+        head = ENGINE.view(self._engine(), "head")
+        hand = "finished" if self._field("head")["terminated"] else f"node {head['node']} of {head['n_nodes']}"
+        return f"level {head['level']}, {hand}, modularity {current_modularity(self._engine()):.4f}"
+
+    def _draw(self, axes: Any) -> None:
+        from clustergym.graphs.plots import plot_partition
+
+        partition = self.partition()
+        in_hand = None if self._field("head")["terminated"] else members_in_hand(self._engine())
+        plot_partition(partition, axes, highlight=in_hand)
+
+
+def members_in_hand(engine: np.ndarray) -> np.ndarray:
+    """A mask of the input's nodes that make up the node in hand."""
+    fields = ENGINE.views(engine)
+    nodes = np.arange(fields.head["n_input_nodes"])
+    for start in fields.level_start[: fields.head["level"]]:
+        nodes = fields.parent[start + nodes]
+    return nodes == fields.head["node"]

@@ -1,0 +1,1 @@
+"""LouvainCluster-v0."""

@@ -1,0 +1,86 @@
+"""Playing a whole episode inside one compiled loop, on the env's own kernel."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from clustergym.core.arena import record
+from clustergym.core.jit import lean_kernel
+from clustergym.core.network import Network, choose, pack, workspace
+from clustergym.core.rng import random_below, stream
+from clustergym.envs.base import SlotEnv
+from clustergym.envs.indirect import call_step, kernel_address
+from clustergym.envs.slots import open_slots
+
+_NETWORK, _EXPERT, _SHORTCUT, _SLOT_ZERO, _RANDOM = range(5)
+RULES = {"expert": _EXPERT, "shortcut": _SHORTCUT, "slot zero": _SLOT_ZERO, "random": _RANDOM}
+_NO_NETWORK = pack("flat", False, [(np.zeros((1, 1)), np.zeros(1))])
+_STEPS_PER_CALL = 100_000
+_MAX_STAGES = 256
+
+_COUNTS = record(
+    rng=np.uint64, reward=np.float64, hard=np.int64, hard_agreed=np.int64, dummies=np.int64
+)
+
+
+@dataclass(frozen=True)
+class Tally:
+    """How an episode's decisions compare with the classic rule's. Ties count as agreement."""
+
+    decisions: np.ndarray  # per stage
+    agreed: np.ndarray
+    hard: int  # decisions where the family's shortcut is wrong
+    hard_agreed: int
+    dummies: int
+    reward: float
+
+
+@lean_kernel
+def _play(
+    step: int,
+    state: np.ndarray,
+    observation: np.ndarray,
+    rule: int,
+    network: Network,
+    work: np.ndarray,
+    by_stage: np.ndarray,
+    counters: np.ndarray,
+) -> bool:
+    slots, counts = open_slots(state), counters[0]
+    head = slots.head
+    for _ in range(_STEPS_PER_CALL):
+        if head.terminated:
+            break
+        action = 0
+        if rule == _NETWORK:
+            action = choose(network, observation, len(slots.target), np.int64(head.n_shown), work)
+        elif rule == _EXPERT:
+            action = head.expert
+        elif rule == _SHORTCUT:
+            action = head.shortcut
+        elif rule == _RANDOM:
+            action = random_below(counts, head.n_shown)
+        agreed = np.int64((head.best >> np.uint64(action)) & np.uint64(1))
+        hard = 1 - np.int64((head.best >> np.uint64(head.shortcut)) & np.uint64(1))
+        by_stage[0, head.stage] += 1
+        by_stage[1, head.stage] += agreed
+        counts.hard += hard
+        counts.hard_agreed += hard * agreed
+        counts.dummies += action >= head.n_shown
+        counts.reward += call_step(step, state, action, observation)[0]
+    return head.terminated
+
+
+def play(env: SlotEnv, policy: Network | str, seed: int | None = 0, **options: Any) -> Tally:
+    """Reset `env` with `options`, and let a network that fits it, or one of `RULES`, play the episode out."""
+    rule, network = (RULES[policy], _NO_NETWORK) if isinstance(policy, str) else (_NETWORK, policy)
+    observation, _ = env.reset(seed=seed, options=options)
+    by_stage, counters = np.zeros((2, _MAX_STAGES), np.int64), np.zeros(1, _COUNTS)
+    counters["rng"] = ~stream(seed)
+    step, work = kernel_address(env.step_kernel), workspace(network, env.n_slots)
+    while not _play(step, env.state, observation, rule, network, work, by_stage, counters):
+        pass
+    decisions, agreed = by_stage[:, : len(np.trim_zeros(by_stage[0], "b"))]
+    _, reward, hard, hard_agreed, dummies = counters[0].item()
+    return Tally(decisions, agreed, hard, hard_agreed, dummies, reward)

@@ -1,0 +1,185 @@
+"""Many envs of any family, stepped in one compiled call."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode
+from gymnasium.vector.utils import batch_space
+
+from clustergym.core.arena import arena_at, prefetch
+from clustergym.core.errors import InputError, whole_number
+from clustergym.core.jit import lean_kernel
+from clustergym.envs.base import SlotEnv
+from clustergym.envs.indirect import call_step, kernel_address
+
+#: An arena starts with the tables and scalars that every step reads: this many cache lines of them.
+_HOT_LINES = 12
+_MOST_POOLED_WORDS = 2**15
+
+
+@lean_kernel
+def _step_all(
+    step: int,
+    arenas: np.ndarray,
+    actions: np.ndarray,
+    n_slots: int,
+    observations: np.ndarray,
+    rewards: np.ndarray,
+    terminated: np.ndarray,
+) -> bool:
+    """False, and nothing stepped, if an action is out of range."""
+    for action in actions:
+        if not 0 <= action < n_slots:
+            return False
+    for env in range(len(actions)):
+        ahead = arena_at(arenas[min(env + 1, len(actions) - 1), 0], 0)
+        for line in range(_HOT_LINES):
+            prefetch(ahead, 8 * line)
+        state = arena_at(arenas[env, 0], arenas[env, 1])
+        rewards[env], terminated[env] = call_step(step, state, actions[env], observations[env])
+    return True
+
+
+class SlotVectorEnv(gym.vector.VectorEnv):
+    """`num_envs` scalar envs that share one kernel call per step. Env `i` is seeded with `seed + i`.
+
+    `autoreset_mode` is Gymnasium's: "NextStep", or "SameStep" with `final_obs` and `final_info` in the infos.
+    """
+
+    def __init__(
+        self,
+        make: Callable[..., Any],
+        num_envs: int = 1,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        **options: Any,
+    ) -> None:
+        self.num_envs = whole_number("num_envs", num_envs, 1)
+        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        if self.autoreset_mode == AutoresetMode.DISABLED:
+            raise InputError('autoreset_mode must be "NextStep" or "SameStep"')
+        first: SlotEnv = make(**options)
+        self._envs = [first, *(first.sibling() for _ in range(num_envs - 1))]
+        self.metadata = first.metadata | {"autoreset_mode": self.autoreset_mode}
+        self.render_mode = first.render_mode
+        self.single_observation_space = first.observation_space
+        self.single_action_space = first.action_space
+        self.observation_space = batch_space(first.observation_space, num_envs)
+        self.action_space = batch_space(first.action_space, num_envs)
+        self._observations: np.ndarray | None = None
+        self._arenas = np.zeros((num_envs, 2), np.int64)
+        self._ended: list[int] = []
+        self._lent = True
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        self.__dict__.update(attributes, _lent=True)
+
+    @property
+    def envs(self) -> list[SlotEnv]:
+        """The scalar envs, for looking at: `envs[i].partition()`."""
+        self._lent = True
+        if self._observations is not None:
+            for env, observation in zip(self._envs, self._observations, strict=True):
+                env.observation = observation
+        return self._envs
+
+    def _locate(self, index: int) -> None:
+        state = self._envs[index].state
+        self._arenas[index] = state.ctypes.data, len(state)
+
+    def _restart(self, index: int, **arguments: Any) -> np.ndarray:
+        env = self._envs[index]
+        before = env.state
+        try:
+            return env.reset(**arguments)[0]
+        finally:
+            if env.state is not before:
+                self._locate(index)
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        seeds: Sequence[int | None]
+        if isinstance(seed, Sequence):
+            seeds = seed
+        else:
+            super().reset(seed=seed)
+            seeds = [None] * self.num_envs if seed is None else range(seed, seed + self.num_envs)
+        if len(seeds) != self.num_envs:
+            raise InputError(f"{len(seeds)} seeds were given for {self.num_envs} envs")
+        self._ended = []
+        self._observations = np.stack(
+            [self._restart(index, seed=seed, options=options) for index, seed in enumerate(seeds)]
+        )
+        self._pool_arenas()
+        return self._observations, {}
+
+    def _pool_arenas(self) -> None:
+        """Move small arenas into one allocation: it gets huge pages, so hopping between envs is cheaper."""
+        size = max(len(env.state) for env in self._envs)
+        if size <= _MOST_POOLED_WORDS:
+            for env, memory in zip(self._envs, np.zeros((self.num_envs, size), np.uint64), strict=True):
+                memory[: len(env.state)] = env.state
+                env.state = memory
+        self._lent = True
+
+    def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        if self._observations is None:
+            raise gym.error.ResetNeeded("call reset() first")
+        if self._lent:  # whoever holds a scalar env may have moved its arena
+            for index in range(self.num_envs):
+                self._locate(index)
+            self._lent = False
+        first, actions = self._envs[0], np.asarray(actions)
+        observations = np.empty(self._observations.shape, np.float32)
+        rewards, terminated = np.empty(self.num_envs), np.empty(self.num_envs, bool)
+        if not (
+            actions.shape == (self.num_envs,)
+            and actions.dtype.kind in "iu"
+            and _step_all(
+                kernel_address(first.step_kernel),
+                self._arenas,
+                actions.astype(np.int64),
+                first.n_slots,
+                observations,
+                rewards,
+                terminated,
+            )
+        ):
+            raise InputError(f"expected {self.num_envs} whole numbers from 0 to {first.n_slots - 1}: {actions!r}")
+        self._observations = observations
+        infos = self._autoreset(observations, rewards, terminated)
+        return observations, rewards, terminated, np.zeros(self.num_envs, bool), infos
+
+    def _autoreset(self, observations: np.ndarray, rewards: np.ndarray, terminated: np.ndarray) -> dict[str, Any]:
+        for index in self._ended:
+            observations[index], rewards[index], terminated[index] = self._restart(index), 0.0, False
+        infos: dict[str, Any] = {}
+        self._ended = []
+        for index in terminated.nonzero()[0].tolist():
+            outcome = self._envs[index].outcome()
+            if self.autoreset_mode == AutoresetMode.SAME_STEP:
+                outcome = {"final_obs": observations[index].copy(), "final_info": outcome}
+                observations[index] = self._restart(index)
+            else:
+                self._ended.append(index)
+            self._add_info(infos, outcome, index)
+        return infos
+
+    def expert_action(self) -> np.ndarray:
+        """The classic rule's choice in each env."""
+        return np.array([env.expert_action() for env in self._envs])
+
+    def action_masks(self) -> np.ndarray:
+        """True for the slots that are not dummies, a row per env."""
+        if self._observations is None:
+            raise gym.error.ResetNeeded("call reset() first")
+        return self._observations[:, :: len(self._envs[0].features)] >= 0
+
+    def render(self) -> tuple[Any, ...]:
+        return tuple(env.render() for env in self.envs)
+
+    def close_extras(self, **_: Any) -> None:
+        for env in self._envs:
+            env.close()

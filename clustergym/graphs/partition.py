@@ -1,0 +1,77 @@
+"""The result of clustering a graph."""
+
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from clustergym.graphs.graph import Graph
+from clustergym.graphs.levels import split_into_pieces
+from clustergym.graphs.quality import modularity
+from clustergym.graphs.state import ENGINE
+
+
+class Partition:
+    """Connected communities, numbered from 0 in the order of their first node."""
+
+    def __init__(
+        self, graph: Graph, labels: np.ndarray, resolution: float, parents: Sequence[np.ndarray] = ()
+    ) -> None:
+        self.graph = graph
+        self.resolution = resolution
+        #: The community of each node, in the order of `nodes`.
+        self.labels = labels
+        self._parents = parents
+
+    @classmethod
+    def from_engine(cls, graph: Graph, resolution: float, state: np.ndarray) -> "Partition":
+        """The engine's communities as they stand, each split into its connected pieces."""
+        labels = np.empty(graph.n_nodes, np.int64)
+        split_into_pieces(state, labels)
+        starts = ENGINE.view(state, "level_start")[: ENGINE.view(state, "head")["level"] + 1]
+        parents = np.split(ENGINE.view(state, "parent")[: starts[-1]].copy(), starts[1:])[:-1]
+        return cls(graph, labels, resolution, parents)
+
+    @property
+    def nodes(self) -> Sequence[Hashable]:
+        return self.graph.nodes
+
+    @property
+    def n_communities(self) -> int:
+        return int(self.labels.max(initial=-1)) + 1
+
+    @cached_property
+    def modularity(self) -> float:
+        """At this partition's resolution. It is undefined, and raises, for a graph with no edges."""
+        return modularity(self.graph, self.labels, self.resolution)
+
+    @cached_property
+    def levels(self) -> list[np.ndarray]:
+        """Nested labellings of the nodes, finest first. The last is `labels`."""
+        levels, groups = [], np.arange(self.graph.n_nodes)
+        for parent in self._parents:
+            groups = parent[groups]
+            level = overlay(groups, self.labels)
+            if level.max() >= self.n_communities:
+                levels.append(level)
+        return [*levels, self.labels]
+
+    def communities(self) -> list[set[Hashable]]:
+        """A set of nodes per community, as networkx returns them."""
+        communities: list[set[Hashable]] = [set() for _ in range(self.n_communities)]
+        for node, label in zip(self.nodes, self.labels.tolist(), strict=True):
+            communities[label].add(node)
+        return communities
+
+    def to_dict(self) -> dict[Hashable, int]:
+        """The community of each node, as python-louvain returns it."""
+        return dict(zip(self.nodes, self.labels.tolist(), strict=True))
+
+    def __repr__(self) -> str:
+        score = f", modularity {self.modularity:.6f}" if self.graph.n_edges else ""
+        return f"<Partition of {self.graph.n_nodes} nodes into {self.n_communities} communities{score}>"
+
+
+def overlay(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Labels that are equal where both labellings agree to put nodes together."""
+    return np.unique(first.astype(np.int64) * len(first) + second, return_inverse=True)[1]
