@@ -1,0 +1,151 @@
+"""`cluster_jets`: every algorithm, on one event or many."""
+
+import math
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from clustergym.core.errors import InputError, whole_number
+from clustergym.core.jit import lean_kernel
+from clustergym.core.jobs import run_jobs, worker_count
+from clustergym.jets.cones import CONES, cone_owners
+from clustergym.jets.engine import (
+    POWERS,
+    allocate,
+    apply,
+    checked_radius,
+    closest,
+    fill_owners,
+    load,
+    open_engine,
+    power_of,
+    real_number,
+)
+from clustergym.jets.events import Events, convert, offsets_of
+from clustergym.jets.graph import hierarchical_kt
+from clustergym.jets.kinematics import plain_name
+from clustergym.jets.results import UNUSED_STEP, History, gather
+
+ALGORITHMS = (*POWERS, "genkt", "hierarchical-kt", *CONES)
+_BY_PLAIN_NAME = {plain_name(name): name for name in ALGORITHMS}
+
+
+@lean_kernel
+def _follow_rule(
+    state: np.ndarray,
+    momenta: np.ndarray,
+    offsets: np.ndarray,
+    radius: float,
+    power: float,
+    until: tuple[bool, int, float],
+    owners: np.ndarray,
+    history: History,
+) -> None:
+    """Cluster each event until few pseudojets, or only large distances, are left."""
+    engine = open_engine(state)
+    exclusive, fewest, d_cut = until
+    for event in range(len(offsets) - 1):
+        start, end = offsets[event], offsets[event + 1]
+        load(state, momenta[start:end], radius, power)
+        while engine.head.remaining > fewest:
+            pseudojet, partner, distance = closest(state)
+            if distance > d_cut:
+                break
+            apply(state, pseudojet, partner)
+        fill_owners(state, not exclusive, exclusive, owners[start:end])
+        for step in range(engine.head.steps):
+            history.pseudojet[start + step] = engine.step_pseudojet[step]
+            history.partner[start + step] = engine.step_partner[step]
+            history.distance[start + step] = engine.step_distance[step]
+
+
+def _in_shares(events: Events, work: Callable[[np.ndarray], None], n_jobs: int) -> None:
+    """Call `work` on threads with runs of the offsets that hold about equally many particles."""
+    workers = worker_count(n_jobs)
+    if workers == 1:
+        return work(events.offsets)
+    cuts = np.searchsorted(events.offsets, np.linspace(0, events.offsets[-1], 4 * workers + 1))
+    list(
+        run_jobs(
+            work, (events.offsets[first : last + 1] for first, last in pairwise(np.unique(cuts))), workers
+        )
+    )
+
+
+def _stopping_point(events: Events, n_jets: int | None, d_cut: float | None) -> tuple[bool, int, float]:
+    if n_jets is None:
+        return (False, 0, math.inf) if d_cut is None else (True, 0, real_number("d_cut", d_cut, 0))
+    if d_cut is not None:
+        raise InputError("give n_jets or d_cut for exclusive jets, not both")
+    n_jets = whole_number("n_jets", n_jets, 1, 2**31)
+    sizes = np.diff(offsets_of(events.momenta[:, 3] > 0)[events.offsets])
+    for event in np.flatnonzero(sizes < n_jets)[:1]:
+        raise InputError(
+            f"event {events.first_event + event}: {n_jets} jets asked of {sizes[event]} particles"
+        )
+    return True, n_jets, math.inf
+
+
+def cluster_jets(
+    events: Any,
+    algorithm: str = "antikt",
+    radius: float = 0.4,
+    *,
+    power: float | None = None,
+    min_pt: float = 0.0,
+    n_jets: int | None = None,
+    d_cut: float | None = None,
+    seed_pt: float = 0.0,
+    overlap: float = 0.75,
+    n_jobs: int = 1,
+) -> Any:
+    """Cluster one event into `Jets`, or many into a `JetBatch`, adding four-momenta (the E-scheme).
+
+    Args:
+        events: anything that `as_events` takes. Rows of zeros are padding, and join no jet.
+        algorithm: "kt", "cambridge", "antikt", "genkt" or "hierarchical-kt", or a cone: "cone" (with
+            progressive removal), "split-merge" or "split-drop".
+        radius: R.
+        power: the p of "genkt".
+        min_pt: leave out softer jets.
+        n_jets, d_cut: exclusive jets, by stopping at this many or before the first larger distance.
+        seed_pt: the softest particle that seeds a cone.
+        overlap: the share of the softer cone's pT above which two cones are not split.
+        n_jobs: threads, or -1 for every core.
+    """
+    name = _BY_PLAIN_NAME.get(plain_name(str(algorithm)))
+    if name is None:
+        raise InputError(f"the algorithm must be one of {', '.join(ALGORITHMS)}, not {algorithm!r}")
+    radius, min_pt = checked_radius(radius), real_number("min_pt", min_pt, 0)
+    batch, single = convert(events)
+    momenta, history = batch.momenta, None
+    owners = np.empty(len(momenta), np.int32)
+    if name not in CONES:
+        history = History(np.full_like(owners, UNUSED_STEP), np.empty_like(owners), np.empty(len(owners)))
+    if name in POWERS or name == "genkt":
+        rule = radius, power_of(name, power), _stopping_point(batch, n_jets, d_cut)
+
+        def work(offsets: np.ndarray) -> None:
+            state = allocate(int((offsets[1:] - offsets[:-1]).max(initial=0)))
+            _follow_rule(state, momenta, offsets, *rule, owners, history)
+
+    else:
+        if (power, n_jets, d_cut) != (None, None, None):
+            raise InputError(f"power, n_jets and d_cut are for the exact kt family, not for {name}")
+        cone = name, radius, real_number("seed_pt", seed_pt, 0), real_number("overlap", overlap, 0, 1)
+
+        def work(offsets: np.ndarray) -> None:
+            for start, end in pairwise(offsets):
+                if history is None:
+                    owners[start:end] = cone_owners(momenta[start:end], *cone)
+                    continue
+                jets = hierarchical_kt(momenta[start:end], radius).jets
+                owners[start:end] = jets.labels
+                for column, steps in zip(history, jets.history or (), strict=True):
+                    column[start : start + len(steps)] = steps
+
+    _in_shares(batch, work, n_jobs)
+    jets = gather(batch, owners, min_pt, history)
+    return jets[0] if single else jets

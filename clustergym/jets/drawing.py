@@ -1,0 +1,45 @@
+"""An event in the rapidity-azimuth plane, coloured by jet."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from clustergym.core.errors import require
+from clustergym.core.files import PathLike, atomic_path
+from clustergym.jets.kinematics import TWO_PI, directions, transverse_momentum
+from clustergym.jets.results import Jets
+
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7b3294", "#8c510a")
+_MAX_RAPIDITY = 6.0
+
+
+def draw_event(particles: np.ndarray, jets: Jets, *, title: str = "", axes: Any = None) -> Any:
+    """Draw on matplotlib axes, or on new ones, and return the figure. The eight hardest jets get colours."""
+    if axes is None:
+        axes = require("matplotlib.figure", "plot").Figure((9, 5.2), layout="constrained").add_subplot()
+    rapidity, azimuth = directions(particles)
+    pt = transverse_momentum(particles)
+    area = 3 + 300 * np.sqrt(pt / max(pt.max(initial=0), 1e-9)) ** 1.5
+    rest = ((jets.labels < 0) | (jets.labels >= len(_COLOURS))) & (pt > 0)
+    axes.scatter(rapidity[rest], azimuth[rest], area[rest], "#b4b4b4", linewidths=0)
+    for jet, (colour, jet_pt, mass) in enumerate(zip(_COLOURS, jets.pt, jets.mass, strict=False)):
+        own = jets.labels == jet
+        axes.scatter(rapidity[own], azimuth[own], area[own], colour, alpha=0.7, linewidths=0)
+        axes.scatter([], [], 50, colour, linewidths=0, label=f"{jet_pt:.1f}, {mass:.1f}")
+    edge = min(np.abs(rapidity[pt > 0]).max(initial=2.0) + 0.3, _MAX_RAPIDITY)
+    axes.set(
+        xlim=(-edge, edge), ylim=(0, TWO_PI), xlabel="rapidity $y$", ylabel="azimuth $\\phi$", aspect="equal"
+    )
+    axes.set_yticks(np.arange(5) * np.pi / 2, ["0", "π/2", "π", "3π/2", "2π"])
+    axes.set_title(title, parse_math=False)
+    if len(jets):
+        axes.legend(title="jet $p_T$, mass (GeV)", loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False)
+    return axes.figure
+
+
+def save_drawing(particles: np.ndarray, jets: Jets, path: PathLike, title: str = "") -> None:
+    """`draw_event` to a file, in the format that its name ends in."""
+    figure = draw_event(particles, jets, title=title)
+    with atomic_path(path) as scratch:
+        figure.savefig(scratch, format=Path(path).suffix[1:] or "png", dpi=130, bbox_inches="tight")

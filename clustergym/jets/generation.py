@@ -1,0 +1,121 @@
+"""Event generation in seeded chunks, so that the result is the same however the work is shared or resumed."""
+
+import hashlib
+import math
+import re
+import shutil
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from clustergym.core.errors import InputError, require, whole_number
+from clustergym.core.files import PathLike
+from clustergym.core.jobs import run_jobs, worker_count
+from clustergym.jets.engine import real_number
+from clustergym.jets.events import Events
+from clustergym.jets.kinematics import transverse_momentum
+from clustergym.jets.pileup import overlay
+from clustergym.jets.pythia import PROCESSES, pythia_events
+from clustergym.jets.readers import stream_events
+from clustergym.jets.storage import checked_output, write_events
+
+CHUNK = 1000
+MAX_PILEUP = 1000
+#: The collisions that a chunk's pile-up is drawn from.
+_PILEUP_POOL = 1000
+
+
+class _Chunk(NamedTuple):
+    label: str
+    settings: tuple[str, ...]
+    first: int
+    size: int
+    seed: int
+    pileup: int
+    max_eta: float
+
+    def fingerprint(self) -> str:
+        return hashlib.sha256(repr(self).encode()).hexdigest()[:20]
+
+
+def _make(job: tuple[_Chunk, Path]) -> int:
+    chunk, path = job
+    if path.exists():
+        return chunk.size
+    entropy = [chunk.seed, chunk.first, *chunk.label.encode()]
+    hard_seed, pool_seed, overlay_seed = np.random.SeedSequence(entropy).generate_state(3).tolist()
+    events = pythia_events(chunk.settings, chunk.size, hard_seed, chunk.label)
+    if chunk.pileup:
+        beams = [setting for setting in chunk.settings if setting.lower().startswith(("beams:e", "beams:id"))]
+        size = min(chunk.size * chunk.pileup, _PILEUP_POOL)
+        pool = pythia_events([*PROCESSES["minbias"], *beams], size, pool_seed, "minbias")
+        events = overlay(events, pool, chunk.pileup, overlay_seed)
+    if chunk.max_eta < math.inf:
+        events = events.keep(
+            np.abs(events.momenta[:, 2]) <= math.sinh(chunk.max_eta) * transverse_momentum(events.momenta)
+        )
+    write_events(events, path)
+    return chunk.size
+
+
+def _process(name: str) -> tuple[str, tuple[str, ...]]:
+    """The label and settings of a process of ours, or of a user's card."""
+    if name.lower() in PROCESSES:
+        return name.lower(), PROCESSES[name.lower()]
+    if not Path(name).is_file():
+        raise InputError(f"{name!r} is neither a Pythia card nor one of the processes {', '.join(PROCESSES)}")
+    card = Path(name).read_text("utf-8-sig", errors="replace")  # only comments can be other than ASCII
+    lines = map(str.strip, re.sub(r"(?ms)^\s*/\*.*?\*/", "", card).splitlines())
+    settings = tuple(line for line in lines if line[:1].isalnum())
+    if any(setting.lower().startswith("beams:lhef") for setting in settings):
+        raise InputError(f"{name} reads its events from an LHE file, which every chunk would start again")
+    return Path(name).stem, settings
+
+
+def generate(
+    processes: Mapping[str, int],
+    path: PathLike,
+    *,
+    seed: int = 0,
+    settings: Sequence[str] = (),
+    pileup: int = 0,
+    max_eta: float | None = None,
+    n_jobs: int = 1,
+    progress: Callable[[int], object] | None = None,
+) -> None:
+    """Generate events with Pythia 8 and write them, with their truth, to a .parquet or .npz file.
+
+    Finished chunks wait in a folder beside `path`, so the same call goes on from where one was stopped.
+
+    Args:
+        processes: the number of events for each name in `PROCESSES`, or path of a Pythia card.
+        settings: Pythia settings that apply after each process's own.
+        pileup: minimum-bias collisions to add to each event.
+        max_eta: leave out particles beyond this pseudorapidity.
+        n_jobs: worker processes, or -1 for every core.
+        progress: called with the number of events in each chunk as it is finished.
+    """
+    target = checked_output(path)
+    require("pyarrow", "generate")
+    common = (
+        whole_number("seed", seed, 0),
+        whole_number("pileup", pileup, 0, MAX_PILEUP),
+        math.inf if max_eta is None else real_number("max_eta", max_eta, 0, 100),
+    )
+    size, chunks = CHUNK // (1 + pileup // 10), []  # pile-up makes events large
+    for name, count in processes.items():
+        label, own = _process(str(name))
+        for first in range(0, whole_number(f"the number of {label} events", count, 1), size):
+            chunks.append(_Chunk(label, (*own, *settings), first, min(size, count - first), *common))
+    if not chunks:
+        raise InputError(f"name a Pythia card, or some of the processes {', '.join(PROCESSES)}")
+    folder = target.with_name(f"{target.name}.clustergym-chunks")
+    jobs = [(chunk, folder / f"{chunk.fingerprint()}.parquet") for chunk in chunks]
+    for count in run_jobs(_make, jobs, min(worker_count(n_jobs), len(jobs)), processes=True):
+        if progress:
+            progress(count)
+    batches: Iterator[Events] = (batch for _, part in jobs for batch in stream_events(part, CHUNK))
+    write_events(batches, target)
+    shutil.rmtree(folder)

@@ -1,0 +1,40 @@
+"""Pile-up: minimum-bias collisions laid over hard events."""
+
+import numpy as np
+
+from clustergym.core.errors import InputError, whole_number
+from clustergym.jets.events import Events, check_size, offsets_of
+
+
+def overlay(events: Events, minimum_bias: Events, collisions: int, seed: int | None = None) -> Events:
+    """Add `collisions` random minimum-bias events to each event, each turned and mirrored at random.
+
+    They follow the event's own particles, and `per_particle["collision"]` numbers them from 1.
+    """
+    if whole_number("collisions", collisions, 0) and not len(minimum_bias):
+        raise InputError("there are no minimum-bias events to overlay")
+    check_size(
+        collisions * len(minimum_bias.momenta) // max(len(minimum_bias), 1), "an event with this pile-up"
+    )
+    rng = np.random.default_rng(None if seed is None else whole_number("seed", seed, 0))
+    extra = minimum_bias[rng.integers(max(len(minimum_bias), 1), size=len(events) * collisions)]
+    source = np.repeat(np.arange(len(extra)), extra.counts)
+    turned = (extra.momenta[:, 0] + 1j * extra.momenta[:, 1]) * np.exp(2j * np.pi * rng.random(len(extra)))[
+        source
+    ]
+    extra.momenta[:, 0], extra.momenta[:, 1] = turned.real, turned.imag
+    extra.momenta[:, 2] *= rng.choice([-1.0, 1.0], len(extra))[source]
+    added_to, number = np.divmod(source, max(collisions, 1))
+    own = {"collision": np.zeros(len(events.momenta), np.int32)} | events.per_particle
+    added = extra.per_particle | {
+        "collision": (number + 1 + own["collision"].max(initial=0)).astype(np.int32)
+    }
+    event_of = np.concatenate([np.repeat(np.arange(len(events)), events.counts), added_to])
+    order = np.argsort(event_of, kind="stable")
+    return Events(
+        np.concatenate([events.momenta, extra.momenta])[order],
+        offsets_of(np.bincount(event_of, minlength=len(events))),
+        {name: np.concatenate([own[name], added[name]])[order] for name in own if name in added},
+        events.per_event,
+        events.partons,
+    )

@@ -1,0 +1,105 @@
+"""What the readers of text share: lines from a possibly compressed file, and batches from single events."""
+
+import bz2
+import gzip
+import lzma
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from clustergym.core.errors import InputError, require
+from clustergym.jets.events import Events, offsets_of
+
+Line = tuple[int, str]
+MAX_LINE = 2**20
+#: A batch of large events ends early, so that its memory is bounded too.
+BATCH_PARTICLES = 500_000
+_GEV = {"ev": 1e-9, "kev": 1e-6, "mev": 1e-3, "gev": 1.0, "tev": 1e3}
+
+
+class Record(NamedTuple):
+    """One event as a parser found it."""
+
+    momenta: np.ndarray
+    per_particle: dict[str, Any]
+    per_event: dict[str, Any]
+
+
+def gev_per(unit: str) -> float:
+    """The size of a unit of momentum in GeV."""
+    if unit.lower() not in _GEV:
+        raise InputError(f"the unit must be MeV, GeV or TeV, not {unit!r}")
+    return _GEV[unit.lower()]
+
+
+def _opener(path: Path) -> Callable[..., Any]:
+    with path.open("rb") as file:
+        magic = file.read(4)
+    if magic == b"\x28\xb5\x2f\xfd":
+        return require("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd", "events").open
+    openers: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zX": lzma.open}
+    return next((opener for start, opener in openers.items() if magic.startswith(start)), open)
+
+
+def numbered_lines(path: Path, encoding: str) -> Iterator[Line]:
+    """Each line that is not blank, stripped of spaces, with its number."""
+    opener, number = _opener(path), 0
+    try:
+        with opener(path, "rt", encoding=encoding) as file:
+            for number, line in enumerate(iter(partial(file.readline, MAX_LINE), ""), 1):
+                if len(line) == MAX_LINE:
+                    raise InputError(f"line {number} is longer than the limit of {MAX_LINE:,} characters")
+                if not line.isspace():
+                    yield number, line.strip(" \n")
+    except (UnicodeError, LookupError) as error:
+        raise InputError(
+            f"it cannot be read as {encoding} text; set the encoding option ({error})"
+        ) from error
+    except InputError:
+        raise
+    except Exception as error:  # each decompressor has error types of its own
+        raise InputError(f"it is cut short or damaged after line {number}: {error}") from error
+
+
+def bad_line(number: int, text: str, expected: str) -> InputError:
+    """The error for a line that is not what its format needs."""
+    return InputError(f"line {number} is cut short or malformed: expected {expected}, found {text[:120]!r}")
+
+
+def particle_id(text: str) -> int:
+    """A PDG id, or a ValueError."""
+    value = int(text)
+    if abs(value) >= 2**31:
+        raise ValueError(text)
+    return value
+
+
+def batched(records: Iterable[Record], size: int) -> Iterator[Events]:
+    """Group single events into `Events` of at most `size`."""
+    held: list[Record] = []
+    first = particles = 0
+    for record in records:
+        held.append(record)
+        particles += len(record.momenta)
+        if len(held) == size or particles >= BATCH_PARTICLES:
+            yield _joined(held, first)
+            held, first, particles = [], first + len(held), 0
+    if held:
+        yield _joined(held, first)
+
+
+def _joined(records: list[Record], first: int) -> Events:
+    per_particle = {
+        name: np.concatenate([np.asarray(record.per_particle[name], np.int32) for record in records])
+        for name in records[0].per_particle
+    }
+    per_event = {
+        name: np.array([record.per_event[name] for record in records]) for name in records[0].per_event
+    }
+    momenta = np.concatenate([record.momenta for record in records])
+    offsets = offsets_of([len(record.momenta) for record in records])
+    return Events(momenta, offsets, per_particle, per_event, first_event=first)

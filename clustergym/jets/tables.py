@@ -1,0 +1,74 @@
+"""Jets as a table of one jet a row."""
+
+import csv
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from clustergym.core.errors import InputError, require
+from clustergym.core.files import PathLike, atomic_path
+from clustergym.jets.events import offsets_of
+from clustergym.jets.results import JetBatch
+from clustergym.jets.storage import write_tables
+
+
+def jet_columns(jets: JetBatch, constituents: bool = False) -> dict[str, Any]:
+    """The table's columns. Events count from the start of their file, and jets from each event's hardest."""
+    event = np.repeat(np.arange(len(jets)), jets.counts)
+    members, sizes = jets.members()
+    columns: dict[str, Any] = {
+        "event": event + jets.events.first_event,
+        "jet": np.arange(len(event)) - jets.offsets[event],
+        "pt": jets.pt,
+        "rapidity": jets.rapidity,
+        "phi": jets.phi,
+        "mass": jets.mass,
+        **dict(zip(("px", "py", "pz", "E"), jets.momenta.T, strict=True)),
+        "n_constituents": sizes,
+    }
+    if constituents:
+        flat = members.tolist()
+        columns["constituents"] = [flat[start:end] for start, end in pairwise(offsets_of(sizes).tolist())]
+    return columns
+
+
+def jet_rows(columns: dict[str, Any]) -> Iterator[tuple[Any, ...]]:
+    """`jet_columns` row by row, as plain Python values."""
+    return zip(
+        *(values if isinstance(values, list) else values.tolist() for values in columns.values()), strict=True
+    )
+
+
+def _write_csv(tables: Iterable[dict[str, Any]], path: Path) -> None:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        for index, columns in enumerate(tables):
+            if index == 0:
+                writer.writerow(columns)
+            writer.writerows(jet_rows(columns))
+
+
+def _arrow_table(columns: dict[str, Any]) -> Any:
+    arrow = require("pyarrow", "events")
+    lists = arrow.list_(arrow.int32())  # stated, because a batch with no jets would not show it
+    return arrow.table(
+        {name: arrow.array(v, lists if isinstance(v, list) else None) for name, v in columns.items()}
+    )
+
+
+def write_jets(batches: JetBatch | Iterable[JetBatch], path: PathLike, *, constituents: bool = False) -> None:
+    """Write one batch of jets, or a stream of them, as .csv or .parquet."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in (".csv", ".parquet"):
+        raise InputError(f"cannot write jets to {path}: the name must end in .csv or .parquet")
+    tables = (
+        jet_columns(jets, constituents) for jets in ([batches] if isinstance(batches, JetBatch) else batches)
+    )
+    with atomic_path(path) as scratch:
+        if suffix == ".csv":
+            _write_csv(tables, scratch)
+        else:
+            write_tables(map(_arrow_table, tables), scratch)
