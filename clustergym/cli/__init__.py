@@ -1,11 +1,17 @@
 """The `clustergym` command. Its modules parse and print, and import the heavy parts only when run."""
 
 import gc
+import importlib
 import sys
 import warnings
 
 import typer
 
+from clustergym.cli.cluster import cluster
+from clustergym.cli.evaluate import evaluate
+from clustergym.cli.generate import generate
+from clustergym.cli.jets import jets
+from clustergym.cli.train import train
 from clustergym.core.errors import MissingExtraError
 
 app = typer.Typer(
@@ -15,12 +21,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in ():
+for command in (cluster, train, evaluate, jets, generate):
     app.command(no_args_is_help=False)(command)
 
 
 @app.callback()
 def _start() -> None:
+    # numba would import every installed extension of it, which can take a second; no kernel here uses one.
+    if "--help" not in sys.argv:
+        importlib.import_module("numba.core.entrypoints")._already_initialized = True  # type: ignore[attr-defined]
     warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
 
 

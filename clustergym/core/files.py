@@ -39,3 +39,15 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
         scratch.replace(target)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def write_whole(path: PathLike, content: bytes) -> None:
+    """Write atomically. On Linux not even a killed process leaves a partial scratch file behind."""
+    with atomic_path(path) as scratch:
+        try:
+            with open(os.open(scratch.parent, os.O_TMPFILE | os.O_WRONLY, 0o666), "wb") as unnamed:
+                unnamed.write(content)
+                unnamed.flush()
+                os.link(f"/proc/self/fd/{unnamed.fileno()}", scratch, src_dir_fd=unnamed.fileno())
+        except (AttributeError, OSError):  # this system or file system has no unnamed files
+            scratch.write_bytes(content)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clustergym.core.jit import inlined, simd_kernel, subroutine
+from clustergym.core.jit import inlined, lean_kernel, simd_kernel, subroutine
 
 #: Every feature of a dummy slot. A real slot's first feature is never negative.
 DUMMY = -1.0
@@ -41,7 +41,9 @@ def workspace(network: Network, n_slots: int) -> np.ndarray:
 
 
 @simd_kernel
-def _dense(parameters: np.ndarray, inputs: np.ndarray, n_inputs: int, outputs: np.ndarray, width: int) -> None:
+def _dense(
+    parameters: np.ndarray, inputs: np.ndarray, n_inputs: int, outputs: np.ndarray, width: int
+) -> None:
     if width == 1:
         total = parameters[0]
         for index in range(n_inputs):
@@ -120,16 +122,22 @@ def sharpened(lead: np.float32) -> np.float32:
 
 
 @inlined
+def gated_score(gates: np.ndarray, features: np.ndarray) -> np.float32:
+    score = np.float32(0)
+    for index in range(len(features)):
+        score += gates[index] * np.float32(features[index])
+    return score
+
+
+@inlined
 def _score_gated(network: Network, observation: np.ndarray, n_real: int, work: np.ndarray) -> None:
     n_context, n_gated = network.shapes[0, 0], network.shapes[-1, 1]
     for index in range(n_context):
         work[0, index] = observation[n_gated + index]
     gates = work[forward(network, work, len(network.shapes))]
     for slot in range(n_real):
-        score = np.float32(0)
-        for feature in range(n_gated):
-            score += gates[feature] * observation[slot * (n_gated + n_context) + feature]
-        work[3, slot] = score
+        start = slot * (n_gated + n_context)
+        work[3, slot] = gated_score(gates, observation[start : start + n_gated])
 
 
 @subroutine
@@ -147,3 +155,16 @@ def choose(network: Network, observation: np.ndarray, n_slots: int, n_real: int,
     for slot in range(1, n_real if network.masked else n_slots):
         choice = slot if work[3, slot] > work[3, choice] else choice
     return choice
+
+
+@lean_kernel
+def choose_each(
+    network: Network,
+    observations: np.ndarray,
+    n_slots: int,
+    n_real: np.ndarray,
+    work: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for row in range(len(out)):
+        out[row] = choose(network, observations[row], n_slots, n_real[row], work)

@@ -18,7 +18,11 @@ def stream(seed: int | None) -> np.uint64:
 def random_bits(holder: Any) -> np.uint64:
     """The next 64 bits of SplitMix64."""
     holder.rng += np.uint64(0x9E3779B97F4A7C15)
-    bits = holder.rng
+    return scramble(holder.rng)
+
+
+@inlined
+def scramble(bits: np.uint64) -> np.uint64:
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return bits ^ (bits >> np.uint64(31))

@@ -1,10 +1,13 @@
-"""Nested state, such as an optimiser's, as JSON and named arrays: what the weights format stores."""
+"""Nested state, such as an optimiser's, as JSON and named arrays: what the weights format stores.
 
+torch is loaded only for state that has tensors.
+"""
+
+import sys
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import torch
 
 from clustergym.core.weights import Arrays
 
@@ -14,7 +17,7 @@ def flatten_state(state: Any) -> tuple[Any, Arrays]:
     arrays: Arrays = {}
 
     def describe(value: Any, name: str) -> Any:
-        if isinstance(value, torch.Tensor):
+        if (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):
             arrays[name] = value.detach().cpu().numpy()
             return {"tensor": name}
         if isinstance(value, np.ndarray):
@@ -34,6 +37,8 @@ def restore_state(tree: Any, arrays: Arrays) -> Any:
     """The inverse of `flatten_state`, with tensors on the CPU."""
     match tree:
         case {"tensor": name}:
+            import torch
+
             return torch.from_numpy(arrays[name].copy())
         case {"array": name}:
             return arrays[name].copy()

@@ -14,7 +14,7 @@ import safetensors
 import safetensors.numpy
 
 from clustergym.core.errors import InputError
-from clustergym.core.files import PathLike, atomic_path
+from clustergym.core.files import PathLike, write_whole
 
 FORMAT_VERSION = 1
 Arrays = dict[str, np.ndarray]
@@ -28,13 +28,14 @@ def _checksum(text: str, arrays: Arrays) -> str:
     return f"{total:08x}"
 
 
-def save_weights(path: PathLike, kind: str, description: Mapping[str, Any], arrays: Mapping[str, Any]) -> None:
+def save_weights(
+    path: PathLike, kind: str, description: Mapping[str, Any], arrays: Mapping[str, Any]
+) -> None:
     """Write named arrays and what they are. `kind` says who may load them, such as "agent"."""
     text = json.dumps({"format_version": FORMAT_VERSION, "kind": kind, "description": description})
     stored = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     content = safetensors.numpy.save(stored, {"clustergym": text, "crc32": _checksum(text, stored)})
-    with atomic_path(path) as scratch:
-        scratch.write_bytes(content)
+    write_whole(path, content)
 
 
 def load_weights(path: PathLike, kind: str) -> tuple[dict[str, Any], Arrays]:

@@ -12,7 +12,7 @@ import numpy as np
 from clustergym.core.errors import InputError, whole_number
 from clustergym.core.network import DUMMY
 from clustergym.core.rng import stream
-from clustergym.envs.slots import HEAD, MAX_SLOTS, SLOTS, START, slots_table
+from clustergym.envs.slots import MAX_SLOTS, RNG_WORD, SLOTS, START, fresh_slots
 from clustergym.envs.viewer import Viewer
 
 _NOT_RESET = np.empty(0, np.uint64)
@@ -46,9 +46,13 @@ class SlotEnv(gym.Env[np.ndarray, Any], ABC):
     ) -> None:
         self.n_slots = whole_number("n_slots", n_slots, least_slots, MAX_SLOTS)
         if np.shape(rewards) != (2,) or not all(map(math.isfinite, rewards)):
-            raise InputError(f"rewards must be two finite numbers, for right and wrong moves, not {rewards!r}")
+            raise InputError(
+                f"rewards must be two finite numbers, for right and wrong moves, not {rewards!r}"
+            )
         if render_mode not in (None, *self.metadata["render_modes"]):
-            raise InputError(f"render_mode must be one of {self.metadata['render_modes']}, not {render_mode!r}")
+            raise InputError(
+                f"render_mode must be one of {self.metadata['render_modes']}, not {render_mode!r}"
+            )
         self.rewards = (float(rewards[0]), float(rewards[1]))
         self.render_mode = render_mode
         self._size = self.n_slots * len(self.features)
@@ -75,24 +79,30 @@ class SlotEnv(gym.Env[np.ndarray, Any], ABC):
         """The state on matplotlib axes."""
 
     def sibling(self) -> Self:
-        """Another env with the same settings and instances, for a vector env that has not been reset."""
+        """Another env with the same settings and instances, which has yet to be reset."""
         sibling = copy.copy(self)
-        sibling._viewer = Viewer()
+        sibling._viewer, sibling.state, sibling._np_random = Viewer(), _NOT_RESET, None
         return sibling
 
     def _claim(self, size: int) -> np.ndarray:
         """Memory for the family's arena. It is not cleared."""
-        table, total = slots_table(self.n_slots, size)
-        if len(self.state) < total:
-            self.state = np.zeros(total, np.uint64)
-        self.state[: len(table)] = table
-        head = self.state[len(table) :][: HEAD.itemsize // 8].view(HEAD)
-        head[0] = (self.np_random.bit_generator.random_raw(), 0, *self.rewards, 1, 0, 0, 0, False)
-        return self.state[total - size : total]
+        start, self._dynamics = fresh_slots(self.n_slots, self.rewards, size)
+        if len(self.state) < self._dynamics.stop:
+            self.state = np.zeros(self._dynamics.stop, np.uint64)
+        self.state[: len(start)] = start
+        self.state[RNG_WORD] = self._draw_bits()
+        return self.state[self._dynamics]
 
-    def _field(self, name: str) -> Any:
+    def _draw_bits(self) -> int:
+        """64 bits from `np_random`, far sooner than its `integers` gives them."""
+        return self.np_random.bit_generator.random_raw()
+
+    def _require_reset(self) -> None:
         if not len(self.state):
             raise gym.error.ResetNeeded("call reset() first")
+
+    def _field(self, name: str) -> Any:
+        self._require_reset()
         return SLOTS.view(self.state, name)
 
     def reset(
@@ -102,7 +112,7 @@ class SlotEnv(gym.Env[np.ndarray, Any], ABC):
             raise InputError(f"reset's options are {sorted(self.reset_options)}, not {sorted(options)}")
         rng = None if seed is None else stream(seed)
         super().reset(seed=None if seed is None else int(seed))
-        self._begin(np.uint64(self.np_random.bit_generator.random_raw()) if rng is None else rng, options or {})
+        self._begin(np.uint64(self._draw_bits()) if rng is None else rng, options or {})
         self.observation = observation = np.empty(self._size, np.float32)
         self.step_kernel(self.state, START, observation)
         if self.render_mode == "human":
@@ -115,9 +125,10 @@ class SlotEnv(gym.Env[np.ndarray, Any], ABC):
         except TypeError:
             slot = -1
         if not 0 <= slot < self.n_slots:
-            raise InputError(f"the action must be a whole number from 0 to {self.n_slots - 1}, not {action!r}")
-        if not len(self.state):
-            raise gym.error.ResetNeeded("call reset() first")
+            raise InputError(
+                f"the action must be a whole number from 0 to {self.n_slots - 1}, not {action!r}"
+            )
+        self._require_reset()
         self.observation = observation = np.empty(self._size, np.float32)
         reward, terminated = self.step_kernel(self.state, slot, observation)
         if self.render_mode == "human":
@@ -136,7 +147,9 @@ class SlotEnv(gym.Env[np.ndarray, Any], ABC):
         if self.render_mode == "ansi":
             shown = self.observation.reshape(self.n_slots, -1)[self.action_masks()]
             lines = [self._describe(), "slot" + "".join(f"{name:>14}" for name in self.features)]
-            lines += [f"{slot:>4}" + "".join(f"{value:>14.4g}" for value in row) for slot, row in enumerate(shown)]
+            lines += [
+                f"{slot:>4}" + "".join(f"{value:>14.4g}" for value in row) for slot, row in enumerate(shown)
+            ]
             return "\n".join(lines)
         if self.render_mode == "rgb_array":
             return self._viewer.frame(self._draw, self._describe())

@@ -40,7 +40,9 @@ class GraphEnv(SlotEnv):
         self.resolution = checked_resolution(resolution)
         self._source: Any = graph
         if not (graph is None or callable(graph) or isinstance(graph, Iterator)):
-            self._source = [as_graph(each) for each in (graph if isinstance(graph, list | tuple) else [graph])]
+            self._source = [
+                as_graph(each) for each in (graph if isinstance(graph, list | tuple) else [graph])
+            ]
             if not self._source:
                 raise InputError("graph= is an empty list")
             for each in self._source:
@@ -49,7 +51,7 @@ class GraphEnv(SlotEnv):
     def _pick_graph(self, options: dict[str, Any]) -> Graph:
         if "graph" in options:
             return as_graph(options["graph"])
-        draw = self.np_random.bit_generator.random_raw()
+        draw = self._draw_bits()
         source = default_graphs() if self._source is None else self._source
         if isinstance(source, list):
             return source[draw % len(source)]
@@ -59,7 +61,8 @@ class GraphEnv(SlotEnv):
         return as_graph(picked)
 
     def _engine(self) -> np.ndarray:
-        return self._field("dynamics")
+        self._require_reset()
+        return self.state[self._dynamics]
 
     def partition(self) -> Partition:
         """The communities as they stand, each split into its connected pieces."""
@@ -67,9 +70,7 @@ class GraphEnv(SlotEnv):
         return Partition.from_engine(self.graph, self.resolution, engine)
 
     def outcome(self) -> dict[str, Any]:
-        engine = self._engine()
-        labels = np.empty(self.graph.n_nodes, np.int64)
-        reached, gain, n_communities = split_into_pieces(engine, labels)
+        reached, gain, n_communities = split_into_pieces(self._engine())
         return {
             "modularity": reached if self.graph.n_edges else float("nan"),
             "split_gain": gain,
@@ -78,7 +79,9 @@ class GraphEnv(SlotEnv):
 
     def _describe(self) -> str:
         head = ENGINE.view(self._engine(), "head")
-        hand = "finished" if self._field("head")["terminated"] else f"node {head['node']} of {head['n_nodes']}"
+        hand = (
+            "finished" if self._field("head")["terminated"] else f"node {head['node']} of {head['n_nodes']}"
+        )
         return f"level {head['level']}, {hand}, modularity {current_modularity(self._engine()):.4f}"
 
     def _draw(self, axes: Any) -> None:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from clustergym.core.jit import inlined
-from clustergym.envs.slots import MAX_SLOTS, chosen_slot, offer, open_slots, shuffle_slots
-from clustergym.graphs.engine import TIE, can_leave, degree_in_hand, list_options, move
+from clustergym.envs.slots import MAX_SLOTS, chosen_slot, open_slots, shuffle_slots
+from clustergym.graphs.engine import TIE, degree_in_hand, list_options, move
 from clustergym.graphs.state import open_engine
 
 
@@ -17,31 +17,26 @@ def option_terms(engine_state: np.ndarray, option: np.uint32) -> tuple[float, fl
 
 @inlined
 def fill_slots(state: np.ndarray) -> None:
-    """Staying first. If the other options do not all fit, keep leaving and those of highest gain."""
+    """Staying first, then the other options shuffled."""
     slots = open_slots(state)
-    count = list_options(slots.dynamics)
-    fixed = count if count <= len(slots.target) else 1 + can_leave(slots.dynamics)
+    slots.head.n_shown = count = list_options(slots.dynamics, len(slots.target))
     for slot in range(len(slots.target)):
-        slots.target[slot] = slot * (slot < fixed)
-    slots.head.n_shown = fixed
-    for option in range(np.uint32(fixed), np.uint32(count)):
-        link, expected = option_terms(slots.dynamics, option)
-        offer(state, fixed, option, link - expected)
+        slots.target[slot] = slot * (slot < count)
     shuffle_slots(state, 1)
 
 
 @inlined
-def judge_slots(state: np.ndarray) -> None:
+def judge_slots(state: np.ndarray, engine_state: np.ndarray) -> None:
     """Mark the best slots, the expert's and the heaviest link's. A dummy counts as staying.
 
     Leaves each slot's gain in `merit`.
     """
     slots = open_slots(state)
     head, target, gains = slots.head, slots.target, slots.merit
-    tie = TIE * degree_in_hand(slots.dynamics)
+    tie = TIE * degree_in_hand(engine_state)
     highest, heaviest, shortcut = -np.inf, -1.0, 0
     for slot in range(len(target)):
-        link, expected = option_terms(slots.dynamics, target[slot])
+        link, expected = option_terms(engine_state, target[slot])
         gains[slot] = link - expected
         shortcut = max(shortcut, slot * (link > heaviest))
         highest, heaviest = max(highest, link - expected), max(heaviest, link)
@@ -51,7 +46,7 @@ def judge_slots(state: np.ndarray) -> None:
         earliest = min(earliest, (gains[slot] < highest) * 2**61 + target[slot] * MAX_SLOTS + slot)
     expert = earliest % MAX_SLOTS * (gains[0] + tie < highest)
     head.best, head.expert, head.shortcut = best, expert, shortcut
-    head.stage = open_engine(slots.dynamics).head.level
+    head.stage = open_engine(engine_state).head.level
 
 
 @inlined

@@ -25,7 +25,9 @@ def call_step(_context: Any, address: Any, state: Any, action: Any, observation:
         convention = context.call_conv
         pointer = convention.get_function_type(_STEP.return_type, _STEP.args).as_pointer()
         function = builder.inttoptr(arguments[0], pointer)
-        status, result = convention.call_function(builder, function, _STEP.return_type, _STEP.args, arguments[1:])
+        status, result = convention.call_function(
+            builder, function, _STEP.return_type, _STEP.args, arguments[1:]
+        )
         with cgutils.if_unlikely(builder, status.is_error):
             convention.return_status_propagate(builder, status)
         return result

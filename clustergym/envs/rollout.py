@@ -19,9 +19,7 @@ _NO_NETWORK = pack("flat", False, [(np.zeros((1, 1)), np.zeros(1))])
 _STEPS_PER_CALL = 100_000
 _MAX_STAGES = 256
 
-_COUNTS = record(
-    rng=np.uint64, reward=np.float64, hard=np.int64, hard_agreed=np.int64, dummies=np.int64
-)
+_COUNTS = record(rng=np.uint64, reward=np.float64, hard=np.int64, hard_agreed=np.int64, dummies=np.int64)
 
 
 @dataclass(frozen=True)

@@ -33,34 +33,23 @@ HEAD = record(
 class Slots(NamedTuple):
     head: Annotated[Any, HEAD]
     target: Annotated[np.ndarray, np.uint32]  # what each slot stands for
-    merit: Annotated[np.ndarray, np.float64]  # scratch for `offer`
+    merit: Annotated[np.ndarray, np.float64]  # what slots are ranked by
     dynamics: Annotated[np.ndarray, np.uint64]  # the family's own arena
 
 
 SLOTS = Layout(Slots)
 open_slots = SLOTS.opener(short_loops=True)
+#: Where `head.rng` lies: first after the table.
+RNG_WORD = len(Slots._fields)
 
 
 @functools.lru_cache(maxsize=4096)
-def slots_table(n_slots: int, dynamics_size: int) -> tuple[np.ndarray, int]:
-    return SLOTS.table(target=n_slots, merit=n_slots, dynamics=dynamics_size)
-
-
-@inlined
-def offer(state: np.ndarray, first: int, target: np.uint32, merit: float) -> None:
-    """Keep the highest merits in the slots from `first` on, best first, and the earliest among equals."""
-    slots = open_slots(state)
-    place, last = np.int64(slots.head.n_shown), len(slots.target) - 1
-    if place <= last:
-        slots.head.n_shown += 1
-    elif merit > slots.merit[last]:
-        place = last
-    else:
-        return
-    while place > first and merit > slots.merit[place - 1]:
-        slots.target[place], slots.merit[place] = slots.target[place - 1], slots.merit[place - 1]
-        place -= 1
-    slots.target[place], slots.merit[place] = target, merit
+def fresh_slots(n_slots: int, rewards: tuple[float, float], dynamics_size: int) -> tuple[np.ndarray, slice]:
+    """The words that an episode's arena starts with, and where in it the family's own arena lies."""
+    table, size = SLOTS.table(target=n_slots, merit=n_slots, dynamics=dynamics_size)
+    head = np.zeros(1, HEAD)
+    head["right_reward"], head["wrong_reward"] = rewards
+    return np.concatenate([table, head.view(np.uint64)]), slice(size - dynamics_size, size)
 
 
 @inlined

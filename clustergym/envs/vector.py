@@ -62,7 +62,7 @@ class SlotVectorEnv(gym.vector.VectorEnv):
         first: SlotEnv = make(**options)
         self._envs = [first, *(first.sibling() for _ in range(num_envs - 1))]
         self.metadata = first.metadata | {"autoreset_mode": self.autoreset_mode}
-        self.render_mode = first.render_mode
+        self.render_mode, self.features = first.render_mode, first.features
         self.single_observation_space = first.observation_space
         self.single_action_space = first.action_space
         self.observation_space = batch_space(first.observation_space, num_envs)
@@ -108,9 +108,10 @@ class SlotVectorEnv(gym.vector.VectorEnv):
             seeds = [None] * self.num_envs if seed is None else range(seed, seed + self.num_envs)
         if len(seeds) != self.num_envs:
             raise InputError(f"{len(seeds)} seeds were given for {self.num_envs} envs")
+        each = options if isinstance(options, list) else [options] * self.num_envs
         self._ended = []
         self._observations = np.stack(
-            [self._restart(index, seed=seed, options=options) for index, seed in enumerate(seeds)]
+            [self._restart(index, seed=seed, options=each[index]) for index, seed in enumerate(seeds)]
         )
         self._pool_arenas()
         return self._observations, {}
@@ -147,12 +148,16 @@ class SlotVectorEnv(gym.vector.VectorEnv):
                 terminated,
             )
         ):
-            raise InputError(f"expected {self.num_envs} whole numbers from 0 to {first.n_slots - 1}: {actions!r}")
+            raise InputError(
+                f"expected {self.num_envs} whole numbers from 0 to {first.n_slots - 1}: {actions!r}"
+            )
         self._observations = observations
         infos = self._autoreset(observations, rewards, terminated)
         return observations, rewards, terminated, np.zeros(self.num_envs, bool), infos
 
-    def _autoreset(self, observations: np.ndarray, rewards: np.ndarray, terminated: np.ndarray) -> dict[str, Any]:
+    def _autoreset(
+        self, observations: np.ndarray, rewards: np.ndarray, terminated: np.ndarray
+    ) -> dict[str, Any]:
         for index in self._ended:
             observations[index], rewards[index], terminated[index] = self._restart(index), 0.0, False
         infos: dict[str, Any] = {}
@@ -175,7 +180,7 @@ class SlotVectorEnv(gym.vector.VectorEnv):
         """True for the slots that are not dummies, a row per env."""
         if self._observations is None:
             raise gym.error.ResetNeeded("call reset() first")
-        return self._observations[:, :: len(self._envs[0].features)] >= 0
+        return self._observations[:, :: len(self.features)] >= 0
 
     def render(self) -> tuple[Any, ...]:
         return tuple(env.render() for env in self.envs)

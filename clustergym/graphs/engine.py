@@ -156,8 +156,25 @@ def move(state: np.ndarray, target: np.uint32, link: float) -> None:
 
 
 @inlined
-def list_options(state: np.ndarray) -> int:
-    """Fill the `option` arrays, and count the options: staying, leaving if it can, then its neighbours'."""
+def _keep_best_options(state: np.ndarray, first: np.uint32, count: np.uint32, most: np.uint32) -> None:
+    engine = open_engine(state)
+    option, link, expected = engine.option, engine.option_link, engine.option_expected
+    for place in range(first, most):
+        best, highest = place, -np.inf
+        for index in range(place, count):
+            best = max(best, index * np.uint32(link[index] - expected[index] > highest))
+            highest = max(highest, link[index] - expected[index])
+        option[place], option[best] = option[best], option[place]
+        link[place], link[best] = link[best], link[place]
+        expected[place], expected[best] = expected[best], expected[place]
+
+
+@inlined
+def list_options(state: np.ndarray, most: int) -> int:
+    """Fill the `option` arrays and count them: staying, leaving if it can, then neighbouring communities.
+
+    Of those last, only the ones of highest gain are kept if there would be more than `most` options.
+    """
     engine = open_engine(state)
     option, option_link, count = engine.option, engine.option_link, np.uint32(1)
     option[0], option_link[0] = engine.community[engine.head.node], engine.head.own_link
@@ -165,13 +182,16 @@ def list_options(state: np.ndarray) -> int:
     if can_leave(state):
         option[1], option_link[1], engine.option_expected[1] = _empty_community(state), 0.0, 0.0
         count = np.uint32(2)
+    first = count
     for edge in _edges_in_hand(state):
         other = engine.community[engine.indices[edge]]
         link, engine.link[other] = engine.link[other], 0.0
         option[count], option_link[count] = other, link
         engine.option_expected[count] = pull * engine.community_degree[other]
         count = np.uint32(count + (link > 0.0))
-    return count
+    if count > most:
+        _keep_best_options(state, first, count, np.uint32(most))
+    return min(np.int64(count), most)
 
 
 @inlined

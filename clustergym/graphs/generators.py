@@ -137,6 +137,32 @@ def hub_graph(
     return _shuffled(rng, parts, region)[0]
 
 
+def team_graph(
+    n_nodes: int, seed: int | None = 0, *, teams_per_node: float = 2.5, mixing: float = 0.15
+) -> Graph:
+    """An unweighted graph of overlapping cliques that grows as co-authorship does, with no planted answer.
+
+    Each team descends from an earlier one. Its places go to newcomers and to that team's members, but a
+    share `mixing` of the latter go to anyone seen before.
+    """
+    rng = _start(n_nodes, seed, mixing=mixing)
+    if not 1 <= teams_per_node <= 100:
+        raise InputError(f"teams_per_node must be from 1 to 100, not {teams_per_node!r}")
+    places = np.arange(round(n_nodes * teams_per_node))
+    sizes = 1 + rng.geometric(0.38, len(places))
+    team, first = np.repeat(places, sizes)[: len(places)], np.cumsum(sizes) - sizes
+    ancestor = (places * rng.random(len(places))).astype(int)[team]
+    holder = first[ancestor] + rng.integers(sizes[ancestor])
+    holder = np.where(rng.random(len(places)) < mixing, rng.integers(places + 1), np.minimum(holder, places))
+    newcomers = np.argsort(rng.random(len(places)) - (holder == places) - (places == 0))[:n_nodes]
+    holder[holder == places] = 0
+    holder[newcomers] = newcomers
+    while not np.array_equal(holder[holder], holder):
+        holder = holder[holder]
+    members = np.unique(holder, return_inverse=True)[1]
+    return _shuffled(rng, [_join_teams(members, team, sizes)], np.zeros(n_nodes))[0]
+
+
 def _start(n_nodes: int, seed: int | None, mean_degree: float = 1.0, **shares: float) -> np.random.Generator:
     """Check a generator's arguments, and seed it."""
     whole_number("n_nodes", n_nodes, 1, MAX_GENERATED_NODES)

@@ -115,6 +115,15 @@ class Graph:
         once = sources <= self.indices
         return sources[once], self.indices[once], self.weights[once]
 
+    def quotient(self, groups: np.ndarray) -> Graph:
+        """The graph whose nodes are these groups, numbered from 0. Weight inside a group becomes its loop.
+
+        Weights are divided by the largest, so that their sums cannot overflow.
+        """
+        sources, targets, weights = self.edges()
+        scaled = weights / (weights.max(initial=0) or 1)
+        return Graph.from_edges(groups[sources], groups[targets], scaled, nodes=int(groups.max()) + 1)
+
     def without_weights(self) -> Graph:
         """The same edges, each of weight 1."""
         return _freeze((self.indptr, self.indices, np.ones(len(self.indices))), self.nodes)

@@ -3,8 +3,18 @@
 import numpy as np
 
 from clustergym.core.jit import inlined, lean_kernel, subroutine
-from clustergym.core.rng import random_below, shuffle
-from clustergym.graphs.state import FINISHED, MAX_LEVELS, MAX_SWEEPS, MOVING, REFINING, current_modularity, open_engine
+from clustergym.core.rng import random_below, random_bits, shuffle
+from clustergym.graphs.state import (
+    FINISHED,
+    MAX_LEVELS,
+    MAX_SWEEPS,
+    MOVING,
+    REFINING,
+    VISIT_COST,
+    current_modularity,
+    mean_neighbours,
+    open_engine,
+)
 
 NONE = np.uint32(2**32 - 1)
 #: Runs of nodes are shuffled, then nodes within blocks that fit the cache: a full shuffle is much slower.
@@ -52,7 +62,7 @@ def begin_phase(state: np.ndarray, phase: int) -> None:
         engine.unused[n_unused] = community
         n_unused += engine.community_size[community] == 0
     head.n_unused = n_unused
-    head.phase = phase
+    head.phase, head.salt = phase, random_bits(head)
     head.visits_left = min(MAX_SWEEPS * np.int64(n_nodes), head.pass_deadline - head.visits)
     _queue_every_node(state)
 
@@ -68,7 +78,9 @@ def return_to_input(state: np.ndarray) -> None:
 
 
 @subroutine
-def _renumber(labels: np.ndarray, count: int, renumbered: np.ndarray, new_label: np.ndarray, bound: int) -> int:
+def _renumber(
+    labels: np.ndarray, count: int, renumbered: np.ndarray, new_label: np.ndarray, bound: int
+) -> int:
     """Number labels below `bound` in order of first use, which keeps neighbours close in memory."""
     for label in range(bound):
         new_label[label] = NONE
@@ -81,7 +93,9 @@ def _renumber(labels: np.ndarray, count: int, renumbered: np.ndarray, new_label:
 
 
 @inlined
-def _sort_by_group(group: np.ndarray, count: int, n_groups: int, ends: np.ndarray, members: np.ndarray) -> None:
+def _sort_by_group(
+    group: np.ndarray, count: int, n_groups: int, ends: np.ndarray, members: np.ndarray
+) -> None:
     for index in range(n_groups + 1):
         ends[index] = 0
     for node in range(count):
@@ -126,7 +140,7 @@ def _contract(state: np.ndarray, group: np.ndarray, n_groups: int) -> None:
 
 
 @subroutine
-def aggregate(state: np.ndarray, groups: np.ndarray, enclosing: np.ndarray) -> None:
+def _aggregate(state: np.ndarray, groups: np.ndarray, enclosing: np.ndarray) -> None:
     """Go up a level: each of `groups` becomes a node, and starts in the community that encloses it."""
     engine = open_engine(state)
     head = engine.head
@@ -167,6 +181,7 @@ def _end_pass(state: np.ndarray) -> None:
         return
     read_labels(state)
     return_to_input(state)
+    head.from_singletons = False
     for node in range(head.n_nodes):
         engine.community[node] = engine.labels[node]
     begin_phase(state, np.int64(MOVING))
@@ -178,7 +193,7 @@ def _end_phase(state: np.ndarray) -> None:
     head = engine.head
     anything_merged = head.n_unused > 0
     if head.phase == REFINING:
-        aggregate(state, engine.community if anything_merged else engine.enclosing, engine.enclosing)
+        _aggregate(state, engine.community if anything_merged else engine.enclosing, engine.enclosing)
     elif not anything_merged or head.level == MAX_LEVELS or head.visits >= head.pass_deadline:
         _end_pass(state)
     elif head.refines:
@@ -187,7 +202,7 @@ def _end_phase(state: np.ndarray) -> None:
             engine.community[node] = node
         begin_phase(state, np.int64(REFINING))
     else:
-        aggregate(state, engine.community, engine.community)
+        _aggregate(state, engine.community, engine.community)
 
 
 @subroutine
@@ -204,13 +219,14 @@ def next_sweep(state: np.ndarray) -> None:
     head.sweep_left, head.modularity_before_sweep = n_queued, modularity
     head.visits_left -= n_queued
     head.visits += n_queued
+    head.work += n_queued * (mean_neighbours(state) + VISIT_COST)
     head.sweep += 1
     head.sweeps_begun += 1
 
 
 @lean_kernel
-def split_into_pieces(state: np.ndarray, pieces: np.ndarray) -> tuple[float, float, int]:
-    """Label each connected piece of each community, by first node.
+def split_into_pieces(state: np.ndarray) -> tuple[float, float, int]:
+    """Label each connected piece of each community, by first node, in `pieces`.
 
     Returns the pieces' modularity, how much of it came from splitting, and their number.
     """
@@ -218,7 +234,7 @@ def split_into_pieces(state: np.ndarray, pieces: np.ndarray) -> tuple[float, flo
     read_labels(state)
     unreached, frontier = engine.labels, engine.scratch
     n_pieces, squares = 0, 0.0
-    for seed in range(len(pieces)):
+    for seed in range(engine.head.n_input_nodes):
         community = unreached[seed]
         if community == NONE:
             continue
@@ -227,12 +243,12 @@ def split_into_pieces(state: np.ndarray, pieces: np.ndarray) -> tuple[float, flo
         while position < end:
             node = frontier[position]
             position = np.uint32(position + 1)
-            pieces[node] = n_pieces
+            engine.pieces[node] = n_pieces
             degree += engine.degree[node]
             for edge in range(engine.indptr[node], engine.indptr[node + 1]):
-                frontier[end] = neighbour = engine.indices[edge]
+                neighbour = engine.indices[edge]
                 if unreached[neighbour] == community:
-                    unreached[neighbour], end = NONE, np.uint32(end + 1)
+                    frontier[end], unreached[neighbour], end = neighbour, NONE, np.uint32(end + 1)
         n_pieces += 1
         squares += degree * degree
     head = engine.head

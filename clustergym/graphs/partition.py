@@ -26,8 +26,8 @@ class Partition:
     @classmethod
     def from_engine(cls, graph: Graph, resolution: float, state: np.ndarray) -> "Partition":
         """The engine's communities as they stand, each split into its connected pieces."""
-        labels = np.empty(graph.n_nodes, np.int64)
-        split_into_pieces(state, labels)
+        split_into_pieces(state)
+        labels = ENGINE.view(state, "pieces")[: graph.n_nodes].astype(np.int64)
         starts = ENGINE.view(state, "level_start")[: ENGINE.view(state, "head")["level"] + 1]
         parents = np.split(ENGINE.view(state, "parent")[: starts[-1]].copy(), starts[1:])[:-1]
         return cls(graph, labels, resolution, parents)

@@ -7,11 +7,11 @@ import numpy as np
 
 from clustergym.core.jit import lean_kernel, subroutine
 from clustergym.graphs.graph import Graph
-from clustergym.graphs.levels import aggregate, begin_phase, return_to_input
+from clustergym.graphs.levels import begin_phase, return_to_input
 from clustergym.graphs.quality import largest_weight
 from clustergym.graphs.state import ENGINE, MOVING, TINY, engine_lengths, open_engine
 
-NO_LABELS = np.empty(0, np.uint32)
+SINGLETONS = np.empty(0, np.uint32)
 
 
 @lean_kernel
@@ -45,39 +45,33 @@ def _load(
 
 
 @subroutine
-def _score_start(state: np.ndarray, from_singletons: bool) -> None:
+def _score_start(state: np.ndarray) -> None:
     engine = open_engine(state)
     head, community = engine.head, engine.community
     inside, squares = head.loop_degree, 0.0
     for node in range(head.n_nodes):
         squares += engine.community_degree[node] ** 2
-        if not from_singletons:
+        if not head.from_singletons:
             for edge in range(engine.indptr[node], engine.indptr[node + 1]):
                 inside += engine.weights[edge] * (community[engine.indices[edge]] == community[node])
     head.inside, head.squares = inside, squares
 
 
 @lean_kernel
-def begin(
-    state: np.ndarray, rng: np.uint64, refines: bool, n_passes: int, labels: np.ndarray, cells: np.ndarray
-) -> None:
-    """Start a run on the loaded graph, from `labels` or else from singletons.
-
-    `cells` must lie within `labels`; the first pass then moves only whole cells. Both are numbered from 0.
-    """
+def begin(state: np.ndarray, rng: np.uint64, refines: bool, n_passes: int, labels: np.ndarray) -> None:
+    """Start a run on the loaded graph, from labels below the node count or from `SINGLETONS`."""
     engine = open_engine(state)
     head = engine.head
     head.rng, head.refines, head.n_passes = rng, refines, n_passes
-    head.passes_done = head.sweeps_begun = head.visits = 0
+    head.passes_done = head.sweeps_begun = head.visits = head.work = 0
     return_to_input(state)
     for node in range(head.n_nodes):
         engine.community[node] = labels[node] if len(labels) else node
     for community in range(len(engine.link)):
         engine.link[community] = 0.0
     begin_phase(state, np.int64(MOVING))
-    _score_start(state, len(labels) == 0)
-    if len(cells):
-        aggregate(state, cells, labels)
+    head.from_singletons = len(labels) == 0
+    _score_start(state)
 
 
 class Plan(NamedTuple):

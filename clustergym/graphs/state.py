@@ -5,7 +5,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from clustergym.core.arena import Layout, record
-from clustergym.core.jit import lean_kernel
+from clustergym.core.jit import inlined, lean_kernel
 
 MOVING, REFINING, FINISHED = 0, 1, 2
 MAX_LEVELS = 24
@@ -13,9 +13,12 @@ MAX_LEVELS = 24
 MAX_SWEEPS = 24
 #: The least weight, since a link of zero marks a community as already listed.
 TINY = 1e-300
+#: Visiting a node costs about as much as reading this many edges.
+VISIT_COST = 10
 
 HEAD = record(
     rng=np.uint64,
+    salt=np.uint64,  # fixes the noise that an agent sees during one phase
     null_scale=np.float64,  # resolution over total degree
     total_degree=np.float64,
     inside=np.float64,  # the part of the total degree that is inside communities
@@ -31,6 +34,7 @@ HEAD = record(
     n_unused=np.uint32,
     phase=np.uint8,
     refines=np.bool_,  # Leiden-type dynamics: refinement, and leaving for an empty community
+    from_singletons=np.bool_,  # whether this pass began with every node alone
     level=np.int64,
     sweep=np.int64,  # within the phase
     sweeps_begun=np.int64,  # in the whole run
@@ -40,6 +44,7 @@ HEAD = record(
     passes_done=np.int64,
     n_passes=np.int64,
     n_input_nodes=np.int64,
+    work=np.float64,  # about how many edges were read: a cost that does not depend on the machine
     mean_weight=np.float64,
     loop_degree=np.float64,
 )
@@ -71,6 +76,7 @@ class Engine(NamedTuple):
     enclosing: Indices  # per node, while refining: its real community
     level_start: Annotated[np.ndarray, np.int64]  # of each level in `parent`
     labels: Indices  # per input node, as `read_labels` left them
+    pieces: Indices  # per input node, as `split_into_pieces` left them
     scratch: Indices
     parent: Indices  # per node of each finished level: its node on the next
 
@@ -83,6 +89,14 @@ open_engine = ENGINE.opener(short_loops=True)
 def current_modularity(state: np.ndarray) -> float:
     head = open_engine(state).head
     return (head.inside - head.null_scale * head.squares) / head.total_degree
+
+
+@inlined
+def mean_neighbours(state: np.ndarray) -> float:
+    """Per node of the current level."""
+    engine = open_engine(state)
+    first, count = engine.head.first_row, engine.head.n_nodes
+    return (engine.indptr[first + count] - engine.indptr[first]) / count
 
 
 def engine_lengths(n_nodes: int, n_arcs: int) -> dict[str, int]:

@@ -40,6 +40,6 @@ def step(state: np.ndarray, action: int, observation: np.ndarray) -> tuple[float
         show_nothing(state, observation)
         return reward, True
     fill_slots(state)
-    judge_slots(state)
+    judge_slots(state, slots.dynamics)
     _observe(state, observation)
     return reward, False

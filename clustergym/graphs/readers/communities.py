@@ -1,7 +1,7 @@
 """Tables of nodes and their communities."""
 
 import re
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,15 +22,20 @@ _FORMULA = re.compile(r"(?!-[0-9]+\Z)['\s]*[-=+@]")
 _NEEDS_QUOTES = re.compile(r'[,;|"\t\r\n]|^\s*[#%]')
 
 
-def write_communities(path: PathLike, nodes: Iterable[Hashable], labels: ArrayLike) -> None:
-    """Write a `node,community` CSV. A name that a spreadsheet would run gets an apostrophe in front."""
+def community_lines(nodes: Iterable[Hashable], labels: ArrayLike) -> Iterator[str]:
+    """A `node,community` CSV. A name that a spreadsheet would run gets an apostrophe in front."""
     names, values = list(nodes), np.asarray(labels)
     if values.shape != (len(names),):
         raise InputError(f"there are {len(names)} nodes, but the labels have the shape {values.shape}")
+    yield "node,community\n"
+    for name, label in zip(map(_cell, names), map(_cell, values.tolist()), strict=True):
+        yield f"{name},{label}\n"
+
+
+def write_communities(path: PathLike, nodes: Iterable[Hashable], labels: ArrayLike) -> None:
+    """Write `community_lines` to a file."""
     with atomic_path(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        file.write("node,community\n")
-        rows = zip(map(_cell, names), map(_cell, values.tolist()), strict=True)
-        file.writelines(f"{name},{label}\n" for name, label in rows)
+        file.writelines(community_lines(nodes, labels))
 
 
 def read_partition(

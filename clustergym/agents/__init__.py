@@ -1,0 +1,1 @@
+"""Agents: training, storing and judging them. Only the training modules load torch."""

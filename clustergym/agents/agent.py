@@ -1,0 +1,167 @@
+"""A trained agent as plain arrays: what every trainer exports, and what runs compiled without torch."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from clustergym.core.errors import InputError
+from clustergym.core.files import PathLike
+from clustergym.core.network import Network, choose_each, pack, workspace
+from clustergym.core.weights import Arrays, load_weights, save_weights
+from clustergym.envs import ENTRY_POINTS
+
+Layers = list[tuple[np.ndarray, np.ndarray]]
+PRETRAINED = Path(__file__).with_name("pretrained")
+
+
+@dataclass(frozen=True)
+class Interface:
+    """What an env shows and takes. `features` is empty for an env without slots."""
+
+    env_id: str | None
+    features: tuple[str, ...]
+    n_inputs: int
+    n_actions: int
+
+    @classmethod
+    def of(cls, env: Any) -> "Interface":
+        """From a Gymnasium env, scalar or vector, or an SB3 `VecEnv`."""
+        observations = getattr(env, "single_observation_space", env.observation_space)
+        actions = getattr(env, "single_action_space", env.action_space)
+        if not (isinstance(observations, gym.spaces.Box) and len(observations.shape) == 1):
+            raise InputError(f"the observation space must be a flat Box, not {observations}")
+        if not isinstance(actions, gym.spaces.Discrete) or actions.start:
+            raise InputError(f"the action space must be Discrete and start at 0, not {actions}")
+        spec, features = _attribute(env, "spec"), _attribute(env, "features") or ()
+        return cls(spec and spec.id, tuple(features), observations.shape[0], int(actions.n))
+
+
+def _attribute(env: Any, name: str) -> Any:
+    if hasattr(env, "get_attr"):  # envs of any kind, side by side
+        ask = env.get_attr
+        has = env.has_attr(name) if hasattr(env, "has_attr") else env.call("has_wrapper_attr", name)[0]
+        return ask(name)[0] if has else None
+    return getattr(env.unwrapped, name, None)
+
+
+@dataclass(frozen=True, eq=False)
+class Agent:
+    """A ReLU network of one of `core.network`'s kinds, and the env that it was trained on."""
+
+    interface: Interface
+    kind: str
+    masked: bool
+    layers: Layers
+    #: How it was made: algorithm, settings, seed, steps and the learning curve.
+    origin: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        # Compiled code trusts these shapes.
+        if not self._is_consistent():
+            shapes = [weight.shape for weight, _ in self.layers]
+            raise InputError(
+                f"layers of the shapes {shapes} are not a {self.kind} network for {self.interface}"
+            )
+        if not all(np.isfinite(array).all() for layer in self.layers for array in layer):
+            raise InputError("the network's weights are not all finite: training has diverged")
+
+    def _is_consistent(self) -> bool:
+        if not self.layers or any(
+            w.ndim != 2 or not w.size or b.shape != w.shape[:1] for w, b in self.layers
+        ):
+            return False
+        n_features, n_inputs, n_actions = len(self.interface.features), *self._sizes
+        if n_features * n_actions not in (0, n_inputs) or not (n_features or self.kind == "flat"):
+            return False
+        widths = [(before.shape[0], after.shape[1]) for (before, _), (after, _) in pairwise(self.layers)]
+        if self.kind == "by_feature" and widths:
+            widths[-1] = (widths[-1][0] * n_features, widths[-1][1])
+        ends = self.layers[0][0].shape[1], self.layers[-1][0].shape[0]
+        ends_fit = {
+            "flat": ends == (n_inputs, n_actions),
+            "by_feature": ends == (n_actions, n_actions) and bool(widths),
+            "by_slot": ends == (3 * n_features, 1) and self.masked,
+            "gated": sum(ends) == n_features and self.masked,
+        }
+        return ends_fit.get(self.kind, False) and all(given == taken for given, taken in widths)
+
+    @property
+    def _sizes(self) -> tuple[int, int]:
+        return self.interface.n_inputs, self.interface.n_actions
+
+    @cached_property
+    def network(self) -> Network:
+        return pack(self.kind, self.masked, self.layers)
+
+    def check_fits(self, env: Any) -> None:
+        """Refuse an env that this agent was not made for. A slot network takes any number of slots."""
+        mine, given = self.interface, Interface.of(env)
+        if mine.features != given.features or (mine.env_id and given.env_id not in (None, mine.env_id)):
+            raise InputError(f"this agent was trained on {mine.env_id}, and does not fit {given.env_id}")
+        if self.kind in ("flat", "by_feature") and self._sizes != (given.n_inputs, given.n_actions):
+            raise InputError(
+                f"this agent takes {mine.n_inputs} inputs and {mine.n_actions} actions, "
+                f"but the env has {given.n_inputs} and {given.n_actions}"
+            )
+
+    def make_env(self, **options: Any) -> Any:
+        """The unwrapped clustergym env that this agent was trained on."""
+        if self.interface.env_id not in ENTRY_POINTS:
+            raise InputError(
+                f"this agent was trained on {self.interface.env_id}, which is not a clustergym env"
+            )
+        env = gym.make(self.interface.env_id, **{"n_slots": self.interface.n_actions} | options)
+        self.check_fits(env)
+        return env.unwrapped
+
+    def predict(self, observation: Any, *_: Any, **__: Any) -> tuple[Any, None]:
+        """The greedy action for one observation or a batch, returned as SB3 does."""
+        batch = np.array(observation, np.float32, order="C", ndmin=2)
+        n_features, (n_inputs, n_actions) = len(self.interface.features), self._sizes
+        if self.kind in ("by_slot", "gated"):
+            n_actions = max(batch.shape[-1] // n_features, 1)
+            n_inputs = n_actions * n_features
+        if batch.shape[1:] != (n_inputs,):
+            raise InputError(
+                f"expected observations of {n_inputs} values, got the shape {np.shape(observation)}"
+            )
+        n_real = (batch[:, ::n_features] >= 0).sum(axis=1) if n_features else np.full(len(batch), n_actions)
+        actions = np.empty(len(batch), np.int64)
+        choose_each(self.network, batch, n_actions, n_real, workspace(self.network, n_actions), actions)
+        return actions if np.ndim(observation) == 2 else actions[0], None
+
+    def save(self, path: PathLike, training: tuple[Any, Arrays] | None = None) -> None:
+        """`training` is a trainer's flattened state, which makes the file a checkpoint."""
+        tree, arrays = training or (None, {})
+        for index, (weight, bias) in enumerate(self.layers):
+            arrays = arrays | {f"layer{index}.weight": weight, f"layer{index}.bias": bias}
+        description = vars(self.interface) | {"network": self.kind, "masked": self.masked, **self.origin}
+        save_weights(path, "agent", description | {"training": tree}, arrays)
+
+    @classmethod
+    def load(cls, path: PathLike) -> "Agent":
+        """Read a saved agent or checkpoint. An env id stands for the agent that ships for it."""
+        return load_checkpoint(path)[0]
+
+
+def load_checkpoint(path: PathLike) -> tuple[Agent, tuple[Any, Arrays]]:
+    """An agent, and the `training` state that it was saved with."""
+    if path in ENTRY_POINTS:
+        env_id, path = path, PRETRAINED / f"{path}.safetensors"
+        if not path.is_file():
+            raise InputError(f"no pretrained agent ships for {env_id}; make one with `clustergym train`")
+    description, arrays = load_weights(path, "agent")
+    try:
+        take = description.pop
+        interface = Interface(take("env_id"), tuple(take("features")), take("n_inputs"), take("n_actions"))
+        count = sum(name.startswith("layer") for name in arrays) // 2
+        layers = [(arrays[f"layer{index}.weight"], arrays[f"layer{index}.bias"]) for index in range(count)]
+        kind, masked, tree = take("network"), bool(take("masked")), take("training")
+        return Agent(interface, kind, masked, layers, description), (tree, arrays)
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path} does not describe an agent: {error}") from error

@@ -1,0 +1,124 @@
+"""Evolution strategies for the gated network of LouvainModularity-v0, on generated graphs. No torch."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from clustergym.agents.agent import Agent, Interface, Layers
+from clustergym.core.network import pack, workspace
+from clustergym.graphs.generators import census_graph, hub_graph, planted_graph, team_graph
+from clustergym.graphs.graph import Graph
+from clustergym.graphs.levels import split_into_pieces
+from clustergym.graphs.policy import CONTEXT_FEATURES, OPTION_FEATURES, run_gated
+from clustergym.graphs.start import SINGLETONS, begin, loaded_engine
+from clustergym.graphs.state import ENGINE
+
+
+@dataclass(frozen=True)
+class EvolutionConfig:
+    hidden: int = 12
+    graphs_per_step: int = 8
+    pairs_per_graph: int = 10
+    noise: float = 0.12
+    learning_rate: float = 0.03
+    #: What e times the work must gain, in standard deviations of modularity among rivals on one graph.
+    work_penalty: float = 1.0
+    #: Nodes times passes in one trial.
+    trial_size: int = 60_000
+    n_slots: int = 5
+
+
+def training_graph(rng: np.random.Generator, n_nodes: int) -> Graph:
+    """One of a wide range of generated graphs."""
+    seed, kind, uniform = int(rng.integers(2**62)), rng.random(), rng.uniform
+    if kind < 0.45:
+        return team_graph(n_nodes, seed, teams_per_node=uniform(1.6, 5), mixing=uniform(0.1, 0.6))
+    if kind < 0.65:
+        return hub_graph(n_nodes, seed, mean_degree=uniform(3, 8), mixing=uniform(0.2, 0.8))
+    if kind < 0.85:
+        shape = {"mean_degree": uniform(3, 14), "mixing": uniform(0.3, 0.7), "cliques": uniform(0, 0.9)}
+        return planted_graph(n_nodes, seed, **shape)
+    graph = census_graph(n_nodes, seed)
+    return graph if kind < 0.93 else graph.without_weights()
+
+
+class Evolution:
+    """Antithetic evolution strategies with Adam, from a start near the greedy rule. A timestep is one update."""
+
+    def __init__(self, config: EvolutionConfig, seed: int) -> None:
+        self.config, self.rng, self.num_timesteps = config, np.random.default_rng(seed), 0
+        n_context, n_gates = len(CONTEXT_FEATURES), len(OPTION_FEATURES)
+        self.parameters = np.zeros((n_context + 1) * config.hidden + (config.hidden + 1) * n_gates)
+        self.parameters[: n_context * config.hidden] = self.rng.normal(0, 0.5, n_context * config.hidden)
+        self.momentum, self.variance = np.zeros((2, len(self.parameters)))
+
+    def layers(self, parameters: np.ndarray | None = None) -> Layers:
+        hidden, n_context = self.config.hidden, len(CONTEXT_FEATURES)
+        cuts = np.cumsum([n_context * hidden, hidden, hidden * len(OPTION_FEATURES)])
+        weight, bias, gate_weight, gate_bias = np.split(
+            self.parameters if parameters is None else parameters, cuts
+        )
+        # Scores matter only up to scale, so the link's gate stays 1. Noise has no gradient at 0: start with some.
+        start = {"link": 1.0, "expected": -1.0, "edge_noise": 0.1, "link_noise": 0.1, "size_noise": 0.05}
+        reach = np.array([{"link": 0.0, "expected": 0.3}.get(name, 0.5) for name in OPTION_FEATURES])
+        gate_bias = reach * gate_bias + [start.get(name, 0.0) for name in OPTION_FEATURES]
+        gate_weight = 0.5 * reach[:, None] * gate_weight.reshape(-1, hidden)
+        return [(weight.reshape(hidden, n_context), bias), (gate_weight, gate_bias)]
+
+    def _trial(
+        self, engine: np.ndarray, parameters: np.ndarray, n_passes: int, rng: Any
+    ) -> tuple[float, float]:
+        network = pack("gated", True, self.layers(parameters))
+        begin(engine, rng, True, n_passes, SINGLETONS)
+        run_gated(engine, network, self.config.n_slots, workspace(network, self.config.n_slots), 2**62)
+        return split_into_pieces(engine)[0], ENGINE.view(engine, "head")["work"]
+
+    def _gradient_on_one_graph(self) -> np.ndarray:
+        config, rng = self.config, self.rng
+        n_passes = round(np.exp(rng.uniform(np.log(4), np.log(60))))
+        n_nodes = max(round(config.trial_size / n_passes * rng.uniform(0.2, 1)), 30)
+        engine = loaded_engine(training_graph(rng, n_nodes), 1.0)
+        nudges = rng.normal(size=(config.pairs_per_graph, len(self.parameters)))
+        nudges = np.concatenate([nudges, -nudges])
+        streams = np.tile(rng.integers(2**63, size=config.pairs_per_graph, dtype=np.uint64), 2)
+        modularity, work = np.transpose(
+            [
+                self._trial(engine, self.parameters + config.noise * nudge, n_passes, stream)
+                for nudge, stream in zip(nudges, streams, strict=True)
+            ]
+        )
+        spread = np.subtract(*np.percentile(modularity, [84, 16])) / 2 + 1e-6
+        fitness = np.clip((modularity - np.median(modularity)) / spread, -3, 3)
+        return (fitness - config.work_penalty * np.log(work)) @ nudges / len(nudges)
+
+    def _step(self, total_steps: int) -> None:
+        gradient = np.mean(
+            [self._gradient_on_one_graph() for _ in range(self.config.graphs_per_step)], axis=0
+        )
+        self.num_timesteps += 1
+        self.momentum += 0.2 * (gradient - self.momentum)
+        self.variance += max(0.02, 1 / self.num_timesteps) * (gradient**2 - self.variance)
+        rate = self.config.learning_rate * max(1 - self.num_timesteps / total_steps, 0.05)
+        self.parameters += rate * self.momentum / np.sqrt(self.variance + 1e-12)
+
+    def learn(self, total_timesteps: int, callback: Callable[[], bool], *, reset_num_timesteps: bool) -> None:
+        self.num_timesteps = 0 if reset_num_timesteps else self.num_timesteps
+        end = self.num_timesteps + total_timesteps
+        while self.num_timesteps < end and callback():
+            self._step(end)
+
+    def export(self) -> Agent:
+        features, n_slots = OPTION_FEATURES + CONTEXT_FEATURES, self.config.n_slots
+        interface = Interface("LouvainModularity-v0", features, len(features) * n_slots, n_slots)
+        layers = [(weight.astype(np.float32), bias.astype(np.float32)) for weight, bias in self.layers()]
+        return Agent(interface, "gated", True, layers)
+
+    def state_dict(self) -> dict[str, Any]:
+        names = "parameters", "momentum", "variance", "num_timesteps"
+        return {name: getattr(self, name) for name in names} | {"rng": self.rng.bit_generator.state}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.rng.bit_generator.state = state.pop("rng")
+        vars(self).update(state)

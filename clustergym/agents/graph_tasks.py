@@ -1,0 +1,76 @@
+"""Tuned settings and selection scores for the graph envs."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from clustergym.agents.agent import Agent
+from clustergym.agents.graph_evaluation import evaluate_on_graphs, unseen_graphs, validate
+from clustergym.agents.task import IMITATION_SETTINGS, Report, Task
+from clustergym.graphs import read_graph
+
+#: Network, loss, learning rate, discount and steps are the paper's. It gives no replay or exploration settings.
+PAPER_SETTINGS = {
+    "steps": 70 * 10_000,
+    "network": "by_feature",
+    "hidden": (128, 128, 128),
+    "dropout": 0.5,
+    "loss": "mse",
+    "learning_rate": 1e-3,
+    "final_learning_rate": 1e-3,
+    "gamma": 1e-3,
+    "n_steps": 1,
+    "dueling": False,
+    "double": False,
+    "masked": False,
+    "max_grad_norm": None,
+    "target_update_interval": 1,
+    "n_envs": 35,
+    "batch_size": 64,
+    "updates_per_step": 1 / 35,
+}
+
+
+def _training_options(files: Sequence[Path], reading: dict[str, Any]) -> dict[str, Any]:
+    return {"graph": [read_graph(file, **reading) for file in files]} if files else {}
+
+
+def _evaluate(
+    agent: Agent, files: Sequence[Path], reading: dict[str, Any], env_options: dict[str, Any], seeds: range
+) -> Report:
+    graphs = {str(file): read_graph(file, **reading) for file in files} or unseen_graphs()
+    return evaluate_on_graphs(agent, graphs, seeds, **env_options)
+
+
+def _by_agreement(agent: Agent, env_options: dict[str, Any]) -> dict[str, float]:
+    figures = validate(agent, env_options)
+    # Within half a percent, modularity says more about the order of visits than about the agent.
+    return figures | {"score": min(figures["ratio"], 0.995) + figures["agreement"]}
+
+
+def _by_modularity(agent: Agent, env_options: dict[str, Any]) -> dict[str, float]:
+    figures = validate(agent, env_options)
+    return figures | {"score": figures["ratio"]}
+
+
+_MODULARITY_SETTINGS = {"evolution": {"steps": 200}} | IMITATION_SETTINGS
+
+TASKS = {
+    "LouvainCluster-v0": Task(IMITATION_SETTINGS, _training_options, _by_agreement, _evaluate),
+    "LouvainPaper-v0": Task(
+        IMITATION_SETTINGS | {"dqn": PAPER_SETTINGS},
+        _training_options,
+        _by_agreement,
+        _evaluate,
+        score_noise=float("inf"),  # the paper keeps the last network
+        env_defaults={"nodes": slice(10_000)},
+    ),
+    "LouvainModularity-v0": Task(
+        _MODULARITY_SETTINGS,
+        _training_options,
+        _by_modularity,
+        _evaluate,
+        score_noise=0.002,
+        env_defaults={"reward_scale": 300.0},
+    ),
+}

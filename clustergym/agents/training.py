@@ -1,0 +1,173 @@
+"""One training run with any algorithm: validation, selection, checkpoints and resuming."""
+
+import json
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Protocol
+
+import gymnasium as gym
+
+from clustergym.agents.agent import Agent, load_checkpoint
+from clustergym.agents.progress import Monitor
+from clustergym.agents.tasks import task_for
+from clustergym.core.errors import InputError, require, whole_number
+from clustergym.core.files import PathLike
+from clustergym.core.torch_state import flatten_state, restore_state
+
+VALIDATIONS = 20
+SECONDS_BETWEEN_CHECKPOINTS = 30
+
+
+class Learner(Protocol):
+    @property
+    def num_timesteps(self) -> int: ...
+    def learn(
+        self, total_timesteps: int, callback: Callable[[], bool], *, reset_num_timesteps: bool
+    ) -> Any: ...
+    def export(self) -> Agent: ...
+    def state_dict(self) -> dict[str, Any]: ...
+    def load_state_dict(self, state: dict[str, Any]) -> None: ...
+
+
+@dataclass(frozen=True)
+class Run:
+    """What to train. Anything left out takes the tuned value for the env and algorithm."""
+
+    env_id: str = "LouvainCluster-v0"
+    algorithm: str | None = None
+    steps: int | None = None
+    seed: int = 0
+    settings: dict[str, Any] = field(default_factory=dict)
+    env_options: dict[str, Any] = field(default_factory=dict)
+    #: Graph or event files to train on, and how to read them.
+    files: tuple[Path, ...] = ()
+    reading: dict[str, Any] = field(default_factory=dict)
+
+    def completed(self) -> "Run":
+        task = task_for(self.env_id)
+        algorithm = self.algorithm or next(iter(task.settings))
+        if algorithm not in task.settings:
+            raise InputError(f"{self.env_id} trains with {', '.join(task.settings)}; not with {algorithm!r}")
+        settings = task.settings[algorithm] | self.settings
+        tuned_steps = settings.pop("steps")
+        steps = whole_number("steps", tuned_steps if self.steps is None else self.steps, 1)
+        options = task.env_defaults | self.env_options
+        return replace(self, algorithm=algorithm, steps=steps, settings=settings, env_options=options)
+
+    def origin(self) -> dict[str, Any]:
+        """As the agent's file records it."""
+        described = {name: value for name, value in vars(self).items() if name != "env_id"}
+        described["files"] = [file.name for file in self.files]
+        return json.loads(
+            json.dumps(described, default=lambda value: getattr(value, "__name__", repr(value)))
+        )
+
+    def learner(self) -> Learner:
+        assert self.algorithm
+        if self.algorithm == "evolution":
+            from clustergym.agents.evolution import Evolution, EvolutionConfig
+
+            if self.files or self.env_options != task_for(self.env_id).env_defaults:
+                raise InputError("evolution draws its own graphs, and takes no files or env options")
+            return Evolution(EvolutionConfig(**self.settings), self.seed)
+        options = task_for(self.env_id).training_options(self.files, self.reading) | self.env_options
+        if self.algorithm == "dqn":
+            dqn = require("clustergym.agents.dqn", "train").DQN
+            return dqn(gym.make(self.env_id, **options), seed=self.seed, **self.settings)
+        sb3 = require("clustergym.agents.sb3_learner", "train").SB3Learner
+        return sb3(self.algorithm, self.env_id, options, self.seed, **self.settings)
+
+
+def checkpoint_path(output: PathLike) -> Path:
+    return Path(output).with_suffix(".checkpoint.safetensors")
+
+
+class _Trainer:
+    def __init__(self, run: Run, output: PathLike) -> None:
+        self.run, self.task, self.checkpoint = run, task_for(run.env_id), checkpoint_path(output)
+        try:
+            self.learner = run.learner()
+        except TypeError as error:
+            raise InputError(
+                f"a setting or env option is not valid: {str(error).split(' was raised')[0]}"
+            ) from error
+        self.curve: list[dict[str, float]] = []
+        self.best, self.saved_at = self.learner.export(), time.monotonic()
+        if self.checkpoint.exists():
+            self._resume()
+        self.save()  # finds out now if the folder cannot be written
+
+    def _resume(self) -> None:
+        self.best, training = load_checkpoint(self.checkpoint)
+        asked, stored = self.run.origin(), self.best.origin
+        changed = [name for name in asked if asked[name] != stored.get(name)]
+        if changed or self.best.interface.env_id != self.run.env_id:
+            raise InputError(
+                f"{self.checkpoint} is from an unfinished run with another {(changed or ['env'])[0]}: "
+                "repeat that run's command to resume it, or delete the file"
+            )
+        self.curve = stored["curve"]
+        self.learner.load_state_dict(restore_state(*training)["learner"])
+
+    def result(self) -> Agent:
+        return replace(self.best, origin=self.run.origin() | {"curve": self.curve})
+
+    def save(self) -> None:
+        self.result().save(self.checkpoint, flatten_state({"learner": self.learner.state_dict()}))
+        self.saved_at = time.monotonic()
+
+    def validate(self, monitor: Monitor) -> None:
+        agent, steps = self.learner.export(), self.learner.num_timesteps
+        figures = self.task.validate(agent, self.run.env_options)
+        if all(figures["score"] >= point["score"] - self.task.score_noise for point in self.curve):
+            self.best = agent
+        self.curve.append({"steps": steps} | figures)
+        note = ", ".join(f"{name} {value:.4f}" for name, value in list(figures.items())[:2])
+        monitor.report(steps, {f"validation/{name}": value for name, value in figures.items()}, note)
+        self.save()
+
+    def learn(self, total: int, monitor: Monitor, stop: threading.Event) -> None:
+        def each_step() -> bool:
+            steps = self.learner.num_timesteps
+            monitor.report(steps, {})
+            if (
+                steps < total
+                and steps >= (self.curve[-1]["steps"] if self.curve else 0) + total / VALIDATIONS
+            ):
+                self.validate(monitor)
+            elif time.monotonic() > self.saved_at + SECONDS_BETWEEN_CHECKPOINTS:
+                self.save()
+            return not stop.is_set()
+
+        self.learner.learn(total - self.learner.num_timesteps, each_step, reset_num_timesteps=False)
+
+
+def train(
+    run: Run,
+    output: PathLike,
+    *,
+    progress_bar: bool = False,
+    tensorboard_log: PathLike | None = None,
+    stop: threading.Event | None = None,
+) -> Agent | None:
+    """Train, and save the agent that validates best at `output`. None if `stop` ended the run early.
+
+    Until the run ends, a checkpoint lies beside `output`, and the same call resumes from it.
+    """
+    run, stop = run.completed(), stop or threading.Event()
+    assert run.steps
+    if Path(output).is_dir():
+        raise InputError(f"cannot write {output}: it is a folder")
+    trainer = _Trainer(run, output)
+    with Monitor(trainer.learner.num_timesteps, run.steps, progress_bar, tensorboard_log) as monitor:
+        trainer.learn(run.steps, monitor, stop)
+        if stop.is_set():
+            trainer.save()
+            return None
+        trainer.validate(monitor)
+    trainer.result().save(output)
+    trainer.checkpoint.unlink()
+    return trainer.result()

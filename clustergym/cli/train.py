@@ -1,0 +1,68 @@
+"""`clustergym train`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from clustergym.cli import options
+
+
+def train(
+    env_id: Annotated[str, typer.Argument(help="The env to train on.")] = "LouvainCluster-v0",
+    files: Annotated[
+        list[Path] | None, typer.Argument(help="Graphs or events to train on; by default the env's own.")
+    ] = None,
+    algo: Annotated[
+        str | None,
+        typer.Option(
+            help="dqn (the default), sb3-dqn, masked-dqn, maskable-ppo, or evolution for LouvainModularity-v0."
+        ),
+    ] = None,
+    steps: Annotated[int | None, typer.Option(help="How long to train; by default the tuned length.")] = None,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The agent's file.")] = Path(
+        "agent.safetensors"
+    ),
+    seed: options.Seed = 0,
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A setting, such as gamma=0.5.")
+    ] = None,
+    env: options.EnvOptions = None,
+    tensorboard: Annotated[Path | None, typer.Option(help="A folder for TensorBoard logs.")] = None,
+    plot: Annotated[Path | None, typer.Option(help="Draw the learning curve to this file.")] = None,
+    undirected: options.Undirected = False,
+    weight: options.Weight = "weight",
+    unweighted: options.Unweighted = False,
+    file_format: options.Format = None,
+    encoding: options.Encoding = "utf-8-sig",
+    as_json: options.Json = False,
+) -> None:
+    """Train an agent. After Ctrl-C or a crash, the same command resumes.
+
+    Example: clustergym train LouvainCluster-v0 --algo sb3-dqn --output agent.safetensors
+    """
+    from clustergym.agents import training
+    from clustergym.agents.plots import plot_learning_curve
+    from clustergym.core.figures import saved_figure
+    from clustergym.core.interrupt import stop_on_interrupt
+
+    options.refuse_overwriting(files or [], output, plot)
+    reading = options.reading_options(
+        undirected=undirected, weight=weight, unweighted=unweighted, format=file_format, encoding=encoding
+    )
+    chosen = options.named_values(settings), options.named_values(env)
+    run = training.Run(env_id, algo, steps, seed, *chosen, tuple(files or ()), reading)
+    if (checkpoint := training.checkpoint_path(output)).exists():
+        typer.echo(f"resuming from {checkpoint}", err=True)
+    with stop_on_interrupt() as stop:
+        agent = training.train(run, output, progress_bar=not as_json, tensorboard_log=tensorboard, stop=stop)
+    if agent is None:
+        typer.echo(f"stopped; the same command resumes from {checkpoint}", err=True)
+        raise typer.Exit(130)
+    if plot:
+        with saved_figure(plot) as figure:
+            plot_learning_curve(agent, figure.subplots())
+    print(
+        json.dumps({"output": str(output), "env_id": env_id} | agent.origin) if as_json else f"saved {output}"
+    )

@@ -1,0 +1,1 @@
+"""LouvainModularity-v0."""

@@ -1,0 +1,1 @@
+"""LouvainPaper-v0."""
