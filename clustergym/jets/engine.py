@@ -22,11 +22,13 @@ from clustergym.core.arena import Layout, record
 from clustergym.core.errors import InputError
 from clustergym.core.jit import inlined, lean_kernel, subroutine
 from clustergym.jets.kinematics import direction, is_padding, plain_name, separation
-from clustergym.jets.lanes import LANES, close_lanes, first_lane
+from clustergym.jets.lanes import LANES, first_lane, least_separation
 from clustergym.jets.tiles import (
+    SPAN,
     TILES,
     arrange,
     close_ranks,
+    close_slots,
     insert,
     open_tiles,
     run_of,
@@ -41,6 +43,8 @@ from clustergym.jets.tournament import build_tree, clear_tree, lowest_item, set_
 BEAM, DROP = -1, -2
 #: The owner of a particle that is in no jet.
 NO_JET = -1
+#: With no more pseudojets than this, empty slots cost less than arranging the tiles again.
+FEW = 200
 GONE = 2**31 - 1
 POWERS = {"kt": 1.0, "cambridge": 0.0, "antikt": -1.0}
 MAX_RADIUS = 1000.0
@@ -153,40 +157,34 @@ def _find_nearest(state: np.ndarray, pseudojet: int, is_new: bool) -> float:
     head, tiles = engine.head, open_tiles(engine.plane)
     own = tiles.slot_of[np.uint64(pseudojet)]
     rapidity, azimuth = tiles.rapidity[own], tiles.azimuth[own]
-    tiles.rapidity[own] = np.inf  # hidden from its own search
-    gap = bound = head.radius * head.radius
-    for offset in range(-3, 4):  # the slots beside it give a first bound, which spares most of the scan
-        slot = np.uint64(own + offset)
-        bound = min(bound, separation(rapidity, azimuth, tiles.rapidity[slot], tiles.azimuth[slot]))
-    nearest = np.int64(BEAM)
-    first, count, first_row, end_row = window(
-        tiles.head, rapidity, azimuth, head.radius if is_new else math.sqrt(bound)
+    nearest, gap = np.int64(BEAM), head.radius * head.radius
+    bound = min(  # the slots beside it give a first bound, which spares most of the scan
+        gap,
+        least_separation(own - LANES, rapidity, azimuth, tiles.rapidity, tiles.azimuth),
+        least_separation(own + 1, rapidity, azimuth, tiles.rapidity, tiles.azimuth),
     )
+    # With p = 0 either end's key stands for a pair, so only its own nearest need to be told of it.
+    reach = head.radius if is_new and head.power != 0 else math.sqrt(bound)
+    tells_others = is_new or (head.power == 0 and head.steps > 0)
+    first, count, first_row, end_row = window(tiles.head, rapidity, azimuth, reach)
     for column in range(first, first + count):
         start, end = run_of(tiles.head, tiles.first_slot, column, first_row, end_row)
         while start < end:
-            lanes = close_lanes(tiles.rapidity, tiles.azimuth, tiles.gap, start, rapidity, azimuth, bound)
-            while lanes:
-                slot = np.uint64(start + first_lane(lanes))
-                lanes &= lanes - 1
+            close = close_slots(engine.plane, start, end, own, bound)
+            while close:
+                slot = np.uint64(start + first_lane(close))
+                close &= close - 1
                 other = np.uint32(tiles.occupant[slot])
                 apart = separation(rapidity, azimuth, tiles.rapidity[slot], tiles.azimuth[slot])
                 nearer = (apart < gap) | ((apart == gap) & (other < nearest))
-                nearest, gap, bound = (
-                    np.int64(other) if nearer else nearest,
-                    min(gap, apart),
-                    min(bound, apart),
-                )
-                if is_new and (apart, pseudojet) < (tiles.gap[slot], np.int64(engine.nearest[other])):
-                    tiles.gap[slot], engine.nearest[other], engine.found_at[other] = (
-                        apart,
-                        pseudojet,
-                        head.steps,
-                    )
+                nearest += nearer * (other - nearest)
+                gap, bound = min(gap, apart), min(bound, apart)
+                if tells_others and (apart, pseudojet) < (tiles.gap[slot], np.int64(engine.nearest[other])):
+                    tiles.gap[slot] = apart
+                    engine.nearest[other], engine.found_at[other] = pseudojet, head.steps
                     set_key(engine.queue, head.leaves, np.int64(other), engine.beam_distance[other] * apart)
-            start += LANES
-    tiles.rapidity[own], tiles.gap[own] = rapidity, gap
-    engine.nearest[pseudojet], engine.found_at[pseudojet] = nearest, head.steps
+            start += SPAN
+    tiles.gap[own], engine.nearest[pseudojet], engine.found_at[pseudojet] = gap, nearest, head.steps
     return engine.beam_distance[pseudojet] * gap
 
 
@@ -269,7 +267,7 @@ def apply(state: np.ndarray, pseudojet: int, partner: int) -> bool:
         insert(engine.plane, kept, rapidity, azimuth)
         engine.changed_at[kept] = head.steps
         set_key(engine.queue, head.leaves, kept, _find_nearest(state, kept, np.bool_(True)))
-    if head.arranged > 64 and 2 * head.remaining < head.arranged:
+    if head.arranged > FEW and 2 * head.remaining < head.arranged:
         close_ranks(engine.plane)
         head.arranged = head.remaining
     return True

@@ -152,14 +152,16 @@ def _from_planes(planes: np.ndarray) -> np.ndarray:
 
 def _write_npz(batches: Iterable[Events], path: Path) -> None:
     events = concatenate(list(batches))
+    events = events.keep(events.momenta[:, 3] >= 0.002)  # softer ones could round to rows of zeros
     columns: dict[str, Any] = {_EVENT + name: values for name, values in events.per_event.items()}
     for prefix, group in _groups(events):
         real = dict(zip(_AXES[:3], group.momenta.T, strict=False)) | {"mass": invariant_mass(group.momenta)}
         planes = {f"{name}_mev": _to_planes(values) for name, values in real.items()}
         columns |= {prefix + name: values for name, values in (planes | group.per_particle).items()}
         columns[prefix + "counts"] = group.counts
+    columns[VERSION_KEY] = VERSION
     with path.open("wb") as file:
-        np.savez_compressed(file, **columns | {VERSION_KEY: VERSION})
+        np.savez_compressed(file, **columns)
 
 
 def read_npz(path: Path, size: int) -> Iterator[Events]:

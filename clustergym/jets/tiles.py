@@ -12,9 +12,11 @@ import numpy as np
 from clustergym.core.arena import Layout, record
 from clustergym.core.jit import inlined, subroutine
 from clustergym.jets.kinematics import TWO_PI
-from clustergym.jets.lanes import LANES
+from clustergym.jets.lanes import LANES, close_lanes
 
 EMPTY = -1
+#: The slots that one mask of bits covers.
+SPAN = 64
 #: The few particles beyond this rapidity share the end tiles.
 TILED_RAPIDITY = 7.0
 
@@ -35,7 +37,7 @@ class Tiles(NamedTuple):
     occupant: Annotated[np.ndarray, np.int32]  # the rest by slot
     rapidity: Annotated[np.ndarray, np.float64]  # infinite in an empty slot
     azimuth: Annotated[np.ndarray, np.float64]
-    gap: Annotated[np.ndarray, np.float64]  # no other pseudojet is at a smaller ΔR²
+    gap: Annotated[np.ndarray, np.float64]  # the ΔR² to its nearest, when that was found
     moving: Annotated[np.ndarray, np.float64]  # pseudojet, rapidity, azimuth and gap of those to be arranged
 
 
@@ -79,6 +81,18 @@ def run_of(head: Any, first_slot: np.ndarray, column: int, first_row: int, end_r
 
 
 @inlined
+def close_slots(plane: np.ndarray, start: int, end: int, own: int, bound: float) -> Any:
+    """As bits from `start`, the other slots whose ΔR² from slot `own` is within `bound` or their own gap."""
+    tiles, close = open_tiles(plane), 0
+    rapidity, azimuth = tiles.rapidity[own], tiles.azimuth[own]
+    for at in range(0, min(end - start, SPAN), LANES):
+        close |= (
+            close_lanes(start + at, rapidity, azimuth, tiles.rapidity, tiles.azimuth, tiles.gap, bound) << at
+        )
+    return close & ~((np.uint64(own - start) < np.uint64(SPAN)) << ((own - start) & (SPAN - 1)))
+
+
+@inlined
 def occupy(plane: np.ndarray, slot: int, pseudojet: int, rapidity: float, azimuth: float, gap: float) -> None:
     tiles, at = open_tiles(plane), np.uint64(slot)
     tiles.occupant[at], tiles.slot_of[np.uint64(pseudojet)] = pseudojet, slot
@@ -109,7 +123,7 @@ def arrange(plane: np.ndarray, count: int) -> None:
     for at in range(count):
         low, high = min(low, moving[4 * at + 1]), max(high, moving[4 * at + 1])
     head.lowest_rapidity = max(low, -TILED_RAPIDITY)
-    head.columns = max(1, int(math.sqrt(count) / 5))  # balances the runs in a scan against their length
+    head.columns = max(1, int(math.sqrt(count) / 7))  # balances the runs in a scan against their length
     head.rows = max(1, count // head.columns)
     head.columns_per_radian = head.columns / TWO_PI
     head.rows_per_rapidity = head.rows / max(min(high, TILED_RAPIDITY) - head.lowest_rapidity, 1e-3)

@@ -47,8 +47,8 @@ def set_key(tree: np.ndarray, leaves: int, item: int, key: float) -> None:
 @inlined
 def lowest_item(tree: np.ndarray, leaves: int) -> np.int64:
     """The first of the items that have the lowest key."""
-    node, key = ONE, tree[1]
+    node, bits = ONE, tree.view(np.int64)  # comparing bits is quicker than comparing floats
     while node < np.uint64(leaves):
         node += node
-        node += np.uint64(tree[node] > key)
+        node += np.uint64(bits[node] != bits[1])
     return np.int64(node) - leaves

@@ -12,11 +12,11 @@ from clustergym.jets.readers.text import Line, Record, bad_line, gev_per, partic
 class _Event:
     """An event being read. HepMC 3 declares its particles; HepMC 2 its vertices, which declare theirs."""
 
-    def __init__(self, fields: list[str], place: str) -> None:
+    def __init__(self, fields: list[str], place: str, listing: str) -> None:
         self.place, self.unit, self.weight = place, 1.0, 1.0
         self.momenta: list[float] = []
         self.ids: list[int] = []
-        self.is_version_3 = len(fields) == 4 or fields[4] == "@"
+        self.is_version_3 = "IO_GenEvent" not in listing and (len(fields) == 4 or fields[4] == "@")
         self.particles_due = int(fields[3]) if self.is_version_3 else 0
         self.vertices_due = 0 if self.is_version_3 else int(fields[8])
         check_size(self.particles_due, place)
@@ -55,7 +55,7 @@ class _Event:
 
 def read_hepmc(lines: Iterable[Line]) -> Iterator[Record]:
     """The events of a HepMC listing, with or without its footer."""
-    event, count = None, 0
+    event, count, listing = None, 0, ""
     for number, text in lines:
         if text[0] == "A":
             continue
@@ -66,7 +66,7 @@ def read_hepmc(lines: Iterable[Line]) -> Iterator[Record]:
             event = None
         try:
             if kind == "E":
-                event = _Event(fields, f"event {count} (line {number})")
+                event = _Event(fields, f"event {count} (line {number})", listing)
                 count += 1
             elif event and kind == "P":
                 event.add_particle(fields)
@@ -74,6 +74,8 @@ def read_hepmc(lines: Iterable[Line]) -> Iterator[Record]:
                     event.finish()
             elif event:
                 event.add(fields)
+            elif kind.startswith("HepMC::"):
+                listing = kind
             elif kind in ("P", "V"):
                 raise InputError(f"line {number} belongs to no event: an E line is missing")
         except InputError:

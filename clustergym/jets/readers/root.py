@@ -31,8 +31,6 @@ def _collections(tree: Any) -> dict[str, dict[str, str]]:
     found = {}
     for prefix, branches in fields.items():
         picked = pick_columns(branches)
-        if picked.get("pt") == "ET":  # Delphes' towers are massless; their E would only add rounding
-            picked.pop("energy", None)
         if picked:
             truth = {quantity: field for field, quantity in _TRUTH.items() if field in branches}
             found[prefix] = {quantity: branches[field] for quantity, field in (picked | truth).items()}

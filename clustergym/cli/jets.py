@@ -1,0 +1,109 @@
+"""`clustergym jets`."""
+
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from clustergym.cli.options import Encoding, Json, refuse_overwriting
+
+_SHOWN = {"event": "7d", "jet": "5d", "pt": "12.3f", "rapidity": "11.4f", "phi": "9.4f", "mass": "11.3f"}
+
+
+def _print_table(tables: Iterable[dict[str, Any]]) -> None:
+    from clustergym.jets.tables import jet_rows
+
+    for index, columns in enumerate(tables):
+        if index == 0:
+            print("  event  jet          pt   rapidity      phi       mass  constituents")
+        shown = {name: columns[name] for name in _SHOWN}
+        last = columns.get("constituents", columns["n_constituents"])
+        for row, constituents in zip(jet_rows(shown), last, strict=True):
+            print("".join(map(format, row, _SHOWN.values())), "", constituents)
+
+
+def jets(
+    file: Annotated[Path, typer.Argument(help="HepMC, LHE, ROOT, FastJet text, CSV, HDF5, Parquet or .npz.")],
+    algorithm: Annotated[
+        str,
+        typer.Option(
+            "--algorithm",
+            "-a",
+            help="antikt, kt, cambridge, genkt, hierarchical-kt, cone, split-merge or split-drop.",
+        ),
+    ] = "antikt",
+    radius: Annotated[float, typer.Option("--radius", "-R", help="The jet radius.")] = 0.4,
+    min_pt: Annotated[float, typer.Option(help="Leave out jets softer than this, in GeV.")] = 5.0,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write a .csv or .parquet table.")
+    ] = None,
+    constituents: Annotated[bool, typer.Option("--constituents", help="List each jet's particles.")] = False,
+    draw: Annotated[Path | None, typer.Option(help="Draw one event to a .png, .pdf or .svg file.")] = None,
+    event: Annotated[int, typer.Option(min=0, help="The event to draw, from 0.")] = 0,
+    power: Annotated[float | None, typer.Option(help="The p of genkt.")] = None,
+    n_jets: Annotated[int | None, typer.Option(help="Exclusive jets: stop at this many.")] = None,
+    d_cut: Annotated[float | None, typer.Option(help="Exclusive jets: stop at this distance.")] = None,
+    seed_pt: Annotated[float, typer.Option(help="Cones: the softest seed, in GeV.")] = 0.0,
+    overlap: Annotated[float, typer.Option(help="Cones: the overlap threshold.")] = 0.75,
+    collection: Annotated[
+        str | None, typer.Option(help="ROOT: towers, tracks, particles, eflow or a branch.")
+    ] = None,
+    visible: Annotated[bool, typer.Option("--visible", help="Leave out neutrinos.")] = False,
+    limit: Annotated[int | None, typer.Option(help="Read only this many events.")] = None,
+    unit: Annotated[str | None, typer.Option(help="MeV, GeV or TeV, for a table that names none.")] = None,
+    encoding: Encoding = "utf-8-sig",
+    n_jobs: Annotated[int, typer.Option(help="Threads, or -1 for every core.")] = 1,
+    as_json: Json = False,
+) -> None:
+    """Cluster a file of collider events into jets, and print or write them as a table.
+
+    Example: clustergym jets events.hepmc --algorithm antikt --radius 0.4 --min-pt 20 --output jets.csv
+    """
+    from clustergym.core.errors import InputError
+    from clustergym.jets import JetBatch, cluster_jets, stream_events, write_jets
+    from clustergym.jets.drawing import save_drawing
+    from clustergym.jets.tables import jet_columns, jet_rows
+
+    refuse_overwriting([file], output, draw)
+    summary: dict[str, Any] = {"algorithm": algorithm, "radius": radius, "min_pt": min_pt}
+    summary |= {"events": 0, "particles": 0, "jets": 0}
+    options: dict[str, Any] = {"power": power, "n_jets": n_jets, "d_cut": d_cut, "seed_pt": seed_pt}
+
+    def clustered() -> Iterator[JetBatch]:
+        for batch in stream_events(file, collection=collection, limit=limit, unit=unit, encoding=encoding):
+            found = cluster_jets(
+                batch.visible() if visible else batch,
+                algorithm,
+                radius,
+                min_pt=min_pt,
+                overlap=overlap,
+                n_jobs=n_jobs,
+                **options,
+            )
+            if draw and 0 <= (index := event - summary["events"]) < len(batch):
+                title = f"{file.name}, event {event}: {algorithm}, R = {radius:g}"
+                save_drawing(found.events[index], found[index], draw, title)
+            summary["events"] += len(batch)
+            summary["particles"] += len(found.labels)
+            summary["jets"] += len(found.momenta)
+            yield found
+
+    tables = (jet_columns(found, constituents) for found in clustered())
+    if output:
+        write_jets(clustered(), output, constituents=constituents)
+        summary["output"] = str(output)
+    elif as_json:
+        summary["table"] = [dict(zip(table, row, strict=True)) for table in tables for row in jet_rows(table)]
+    else:
+        _print_table(tables)
+    if draw and event >= summary["events"]:
+        raise InputError(f"there is no event {event} to draw: {summary['events']} were read, counted from 0")
+    if as_json:
+        print(json.dumps(summary))
+    else:
+        counted = f"{summary['jets']:,} jets of at least {min_pt:g} GeV in {summary['events']:,} events"
+        typer.echo(
+            f"{counted} ({algorithm}, R = {radius:g})" + (f": {output}" if output else ""), err=not output
+        )
