@@ -73,7 +73,8 @@ def batches() -> None:
                 f"{1e6 * seconds / len(events):10.1f}" for seconds in (ours, through_awkward, theirs)
             )
             print(
-                f"{size:9} {radius:4}  {algorithm:19}{each}  {theirs / ours:.2f}x {theirs / through_awkward:.2f}x"
+                f"{size:9} {radius:4}  {algorithm:19}{each}",
+                f"{theirs / ours:.2f}x {theirs / through_awkward:.2f}x",
             )
 
 
@@ -124,7 +125,8 @@ def steps() -> None:
 def command(*arguments: object, **environment: str) -> str:
     """Run `clustergym jets`, and give its seconds and peak memory."""
     launcher = (  # a small parent, because a child's peak memory starts from its parent's
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
+        "import resource, subprocess, sys;"
+        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
         "use = resource.getrusage(resource.RUSAGE_CHILDREN);"
         "print(f'{use.ru_utime + use.ru_stime:.2f} s, {use.ru_maxrss // 1024} MB', end='')"
     )

@@ -79,6 +79,14 @@ def _split(particles: _Particles, hard: frozenset[int], soft: frozenset[int]) ->
     return [hard.difference(shared[to_soft].tolist()), soft.difference(shared[~to_soft].tolist())]
 
 
+def _first_touching(protojet: _Protojet, others: list[_Protojet]) -> int | None:
+    low, high = protojet.members[0], protojet.members[-1]  # most are ruled out by rapidity alone
+    for at, (_, members, member_set) in enumerate(others):
+        if members[0] <= high and members[-1] >= low and not member_set.isdisjoint(protojet.member_set):
+            return at
+    return None
+
+
 def _resolve_overlaps(
     particles: _Particles, cones: list[frozenset[int]], overlap: float, drop: bool
 ) -> list[np.ndarray]:
@@ -91,12 +99,10 @@ def _resolve_overlaps(
             place = bisect.bisect_left(protojets, protojet)
             if protojets[place : place + 1] != [protojet]:
                 protojets.insert(place, protojet)
-        hard, cones = protojets.pop(0).member_set, []
-        touching = next(
-            (at for at, other in enumerate(protojets) if not hard.isdisjoint(other.member_set)), None
-        )
+        hardest, cones = protojets.pop(0), []
+        hard, touching = hardest.member_set, _first_touching(hardest, protojets)
         if touching is None:
-            jets.append(np.array(sorted(hard)))
+            jets.append(np.array(hardest.members))
             continue
         negative_pt, _, soft = protojets.pop(touching)
         if transverse_momentum(_total(particles, hard & soft)) > overlap * -negative_pt:

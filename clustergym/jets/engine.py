@@ -45,6 +45,8 @@ BEAM, DROP = -1, -2
 NO_JET = -1
 #: With no more pseudojets than this, empty slots cost less than arranging the tiles again.
 FEW = 200
+#: With more particles than this, scanning a whole radius costs more than the searches that it saves later.
+MANY = 1000
 GONE = 2**31 - 1
 POWERS = {"kt": 1.0, "cambridge": 0.0, "antikt": -1.0}
 MAX_RADIUS = 1000.0
@@ -163,9 +165,10 @@ def _find_nearest(state: np.ndarray, pseudojet: int, is_new: bool) -> float:
         least_separation(own - LANES, rapidity, azimuth, tiles.rapidity, tiles.azimuth),
         least_separation(own + 1, rapidity, azimuth, tiles.rapidity, tiles.azimuth),
     )
-    # With p = 0 either end's key stands for a pair, so only its own nearest need to be told of it.
-    reach = head.radius if is_new and head.power != 0 else math.sqrt(bound)
-    tells_others = is_new or (head.power == 0 and head.steps > 0)
+    # With p = 0 its key stands for all its pairs; others are told only so that ties go to the lowest index.
+    sparing = head.power == 0 and head.particles > MANY
+    tells_all, tells_lower = is_new and not sparing, sparing and head.steps > 0
+    reach = head.radius if tells_all else math.sqrt(bound)
     first, count, first_row, end_row = window(tiles.head, rapidity, azimuth, reach)
     for column in range(first, first + count):
         start, end = run_of(tiles.head, tiles.first_slot, column, first_row, end_row)
@@ -179,7 +182,8 @@ def _find_nearest(state: np.ndarray, pseudojet: int, is_new: bool) -> float:
                 nearer = (apart < gap) | ((apart == gap) & (other < nearest))
                 nearest += nearer * (other - nearest)
                 gap, bound = min(gap, apart), min(bound, apart)
-                if tells_others and (apart, pseudojet) < (tiles.gap[slot], np.int64(engine.nearest[other])):
+                told = tells_all | (tells_lower & (other < pseudojet) & (apart == bound))
+                if told and (apart, pseudojet) < (tiles.gap[slot], np.int64(engine.nearest[other])):
                     tiles.gap[slot] = apart
                     engine.nearest[other], engine.found_at[other] = pseudojet, head.steps
                     set_key(engine.queue, head.leaves, np.int64(other), engine.beam_distance[other] * apart)

@@ -69,8 +69,8 @@ def test_after_any_choices_the_rule_and_the_neighbours_are_right(event, power, r
 
 @pytest.mark.parametrize("power", [1.0, 0.0, -1.0])
 def test_a_large_event_after_random_choices_is_as_if_freshly_loaded(power, rng):
-    event = slow.random_event(3, 900, 1.5)
-    state, fresh, current = engine.allocate(900), engine.allocate(900), dict(enumerate(event))
+    event = slow.random_event(3, engine.MANY + 1, 1.5)
+    state, fresh, current = engine.allocate(len(event)), engine.allocate(len(event)), dict(enumerate(event))
     load(state, event, 0.4, power)
     while current:
         padded = np.zeros_like(event)
@@ -81,10 +81,12 @@ def test_a_large_event_after_random_choices_is_as_if_freshly_loaded(power, rng):
 
 
 @pytest.mark.parametrize("power", [1.0, 0.0, -1.0])
-def test_ties_on_a_grid_do_not_depend_on_the_steps_before(power):
+@pytest.mark.parametrize("padding", [0, engine.MANY])
+def test_ties_on_a_grid_do_not_depend_on_the_steps_before(power, padding):
     rapidity, azimuth = np.mgrid[-4:5, -4:5].reshape(2, -1) / 8
     event = np.random.default_rng(0).permutation(slow.massless(2.0, rapidity, azimuth))
-    state, fresh = engine.allocate(81), engine.allocate(81)
+    event = np.pad(event, [(0, padding), (0, 0)])
+    state, fresh = engine.allocate(len(event)), engine.allocate(len(event))
     load(state, event, 0.4, power)
     while (step := closest(state))[0] != BEAM:
         views = ENGINE.views(state)

@@ -143,6 +143,7 @@ def test_a_cut_anywhere_gives_an_error_or_only_whole_events(texts, read, kind):
         ',E [MeV],Px (MeV/c),py,pz,note,evt\n0,4250,1500,-2000,3000,"a, b",x\n'
         "1,5e3,0,3e3,-4e3,,x\n2,12500,1e4,0,0,,y",
         "run,event,px,py,pz,m\n1,1,1.5,-2,3,1.677050983\n1,1,0,3,-4,0\n2,1,10,0,0,7.5\n",
+        'event,px,py,pz,E\n-,MeV,MeV,[MeV],MeV\n7,"1,500.0",-2e3,3e3,4250\n7,0,3e3,-4e3,5e3\n8,1e4,0,0,12500',
         "My particles\n" + FASTJET.replace(" ", "\t").replace(".", ","),
     ],
 )

@@ -17,6 +17,8 @@ from clustergym.jets.readers.text import Line, Record, bad_line, gev_per
 _SEPARATORS = (";", "\t", "|", ",", " ")
 _UNIT = re.compile(r"[\s_/(\[]+(?:([kmgt]?ev)(?:/c\^?[2²]?)?|(rad|deg)[a-z]*)[)\]]?$", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+\u2212]?([.,]?\d[\d.,]*(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
+#: Thousands separators, where a decimal mark after them shows that this is what they are.
+_GROUPED = re.compile(r"[-+]?\d{1,3}([.,\s])\d{3}(\1\d{3})*(?!\1)[.,]\d+")
 _UNITLESS = ("eta", "rapidity", "phi", "pdg_id")
 _TITLE_LINES = 1000
 
@@ -76,6 +78,19 @@ def _unnamed_shape(number: int, text: str, separator: str, unit: float | None) -
     return _Shape(separator, len(cells), columns, dict.fromkeys(columns, unit or 1.0), [], [])
 
 
+def _with_units_row(shape: _Shape, below: list[Line], unit: float | None) -> tuple[_Shape, list[Line]]:
+    """Take the line below the header as part of it, if it names units and holds no numbers."""
+    cells = _cells(below[0][1], shape.separator) if below else []
+    units = [_UNIT.search(f" {cell.strip()}") for cell in cells]
+    if len(cells) != shape.width or not any(units) or any(_NUMBER.match(cell.strip()) for cell in cells):
+        return shape, below
+    names = [
+        name + (f"({match[0].strip(' ([])')})" if match else "")
+        for name, match in zip(shape.header, units, strict=True)
+    ]
+    return (_named_shape("\t".join(names), "\t", unit) or shape)._replace(separator=shape.separator), []
+
+
 def _find_shape(lines: Iterator[Line], unit: float | None) -> tuple[_Shape, list[Line]]:
     """Read past titles to the header or the first particle. Also returns the lines still to be used."""
     markers: list[Line] = []
@@ -91,7 +106,7 @@ def _find_shape(lines: Iterator[Line], unit: float | None) -> tuple[_Shape, list
             commented = shape or commented
             continue
         if shape:
-            return shape, []
+            return _with_units_row(shape, list(itertools.islice(lines, 1)), unit)
         if commented and len(_cells(text, commented.separator)) == commented.width:
             return commented, [*markers, (number, text)]
         words = [cell.strip() for cell in re.split(r"[;\t|,]|\s+", title) if cell.strip()]
@@ -130,6 +145,8 @@ class _Rows:
     def _number(self, at: int) -> float:
         cell, columns = self.cells[at].strip(), list(self.shape.columns)
         place = f"line {self.numbers[at // len(columns)]}: {columns[at % len(columns)]}"
+        if grouped := _GROUPED.fullmatch(cell):
+            cell = cell.replace(grouped[1], "")
         for mark in ".,":
             if mark in cell:
                 self.decimal_marks.setdefault(mark, cell)
@@ -182,7 +199,7 @@ def _read_rows(lines: Iterator[Line], unit: float | None) -> Iterator[Record]:
     current: object = None
     finished: set[object] = set()
     for number, text in itertools.chain(unused, lines):
-        if text.lstrip('"').startswith("#"):
+        if text.lstrip('"').startswith(("#", "```")):
             if text.upper().startswith("#END"):
                 yield rows.finish()
             elif text.upper().startswith("#SUBSTART"):
