@@ -9,7 +9,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from clustergym.core.errors import InputError
+from clustergym.core.errors import InputError, refusing_unknown_options
 from clustergym.core.files import PathLike
 from clustergym.core.network import Network, choose_each, pack, workspace
 from clustergym.core.weights import Arrays, load_weights, save_weights
@@ -115,7 +115,9 @@ class Agent:
             raise InputError(
                 f"this agent was trained on {self.interface.env_id}, which is not a clustergym env"
             )
-        env = gym.make(self.interface.env_id, **{"n_slots": self.interface.n_actions} | options)
+        options.setdefault("n_slots", self.interface.n_actions)
+        with refusing_unknown_options():
+            env = gym.make(self.interface.env_id, **options)
         self.check_fits(env)
         return env.unwrapped
 

@@ -15,6 +15,10 @@ from clustergym.graphs.policy import CONTEXT_FEATURES, OPTION_FEATURES, run_gate
 from clustergym.graphs.start import SINGLETONS, begin, loaded_engine
 from clustergym.graphs.state import ENGINE
 
+_GREEDY_GATES = {"link": 1.0, "expected": -1.0, "stay_link": 4e-6, "link_noise": 1e-6}
+#: How far a parameter moves each gate. Scores matter only up to scale, so the link's gate stays 1.
+_REACH = {"link": 0.0, "expected": 0.15}
+
 
 @dataclass(frozen=True)
 class EvolutionConfig:
@@ -45,27 +49,25 @@ def training_graph(rng: np.random.Generator, n_nodes: int) -> Graph:
 
 
 class Evolution:
-    """Antithetic evolution strategies with Adam, from a start near the greedy rule. A timestep is one update."""
+    """Antithetic evolution strategies with Adam, starting from the greedy rule. A timestep is one update."""
 
     def __init__(self, config: EvolutionConfig, seed: int) -> None:
         self.config, self.rng, self.num_timesteps = config, np.random.default_rng(seed), 0
-        n_context, n_gates = len(CONTEXT_FEATURES), len(OPTION_FEATURES)
-        self.parameters = np.zeros((n_context + 1) * config.hidden + (config.hidden + 1) * n_gates)
-        self.parameters[: n_context * config.hidden] = self.rng.normal(0, 0.5, n_context * config.hidden)
+        weight = self.rng.normal(0, 0.4, (config.hidden, len(CONTEXT_FEATURES)))
+        weight[:, CONTEXT_FEATURES.index("last_pass")] -= 2  # so the last pass starts out greedy
+        self.parameters = np.append(weight, np.zeros(config.hidden * (1 + len(OPTION_FEATURES))))
         self.momentum, self.variance = np.zeros((2, len(self.parameters)))
 
-    def layers(self, parameters: np.ndarray | None = None) -> Layers:
+    def layers(self, parameters: np.ndarray) -> Layers:
+        """The output's bias is fixed at the greedy rule, and the hidden units learn how to depart from it."""
         hidden, n_context = self.config.hidden, len(CONTEXT_FEATURES)
-        cuts = np.cumsum([n_context * hidden, hidden, hidden * len(OPTION_FEATURES)])
-        weight, bias, gate_weight, gate_bias = np.split(
-            self.parameters if parameters is None else parameters, cuts
-        )
-        # Scores matter only up to scale, so the link's gate stays 1. Noise has no gradient at 0: start with some.
-        start = {"link": 1.0, "expected": -1.0, "edge_noise": 0.1, "link_noise": 0.1, "size_noise": 0.05}
-        reach = np.array([{"link": 0.0, "expected": 0.3}.get(name, 0.5) for name in OPTION_FEATURES])
-        gate_bias = reach * gate_bias + [start.get(name, 0.0) for name in OPTION_FEATURES]
-        gate_weight = 0.5 * reach[:, None] * gate_weight.reshape(-1, hidden)
-        return [(weight.reshape(hidden, n_context), bias), (gate_weight, gate_bias)]
+        weight, bias, departure = np.split(parameters, [n_context * hidden, (n_context + 1) * hidden])
+        greedy = np.array([_GREEDY_GATES.get(name, 0.0) for name in OPTION_FEATURES])
+        reach = np.array([_REACH.get(name, 0.25) for name in OPTION_FEATURES])
+        return [
+            (weight.reshape(hidden, n_context), bias),
+            (reach[:, None] * departure.reshape(-1, hidden), greedy),
+        ]
 
     def _trial(
         self, engine: np.ndarray, parameters: np.ndarray, n_passes: int, rng: Any
@@ -75,9 +77,9 @@ class Evolution:
         run_gated(engine, network, self.config.n_slots, workspace(network, self.config.n_slots), 2**62)
         return split_into_pieces(engine)[0], ENGINE.view(engine, "head")["work"]
 
-    def _gradient_on_one_graph(self) -> np.ndarray:
+    def _gradient_on_one_graph(self, noise: float) -> np.ndarray:
         config, rng = self.config, self.rng
-        n_passes = round(np.exp(rng.uniform(np.log(4), np.log(60))))
+        n_passes = round(np.exp(rng.uniform(np.log(4), np.log(80))))
         n_nodes = max(round(config.trial_size / n_passes * rng.uniform(0.2, 1)), 30)
         engine = loaded_engine(training_graph(rng, n_nodes), 1.0)
         nudges = rng.normal(size=(config.pairs_per_graph, len(self.parameters)))
@@ -85,7 +87,7 @@ class Evolution:
         streams = np.tile(rng.integers(2**63, size=config.pairs_per_graph, dtype=np.uint64), 2)
         modularity, work = np.transpose(
             [
-                self._trial(engine, self.parameters + config.noise * nudge, n_passes, stream)
+                self._trial(engine, self.parameters + noise * nudge, n_passes, stream)
                 for nudge, stream in zip(nudges, streams, strict=True)
             ]
         )
@@ -94,13 +96,15 @@ class Evolution:
         return (fitness - config.work_penalty * np.log(work)) @ nudges / len(nudges)
 
     def _step(self, total_steps: int) -> None:
+        left = 1 - self.num_timesteps / total_steps
+        noise = self.config.noise * (0.4 + 0.6 * left)
         gradient = np.mean(
-            [self._gradient_on_one_graph() for _ in range(self.config.graphs_per_step)], axis=0
+            [self._gradient_on_one_graph(noise) for _ in range(self.config.graphs_per_step)], axis=0
         )
         self.num_timesteps += 1
         self.momentum += 0.2 * (gradient - self.momentum)
         self.variance += max(0.02, 1 / self.num_timesteps) * (gradient**2 - self.variance)
-        rate = self.config.learning_rate * max(1 - self.num_timesteps / total_steps, 0.05)
+        rate = self.config.learning_rate * max(left, 0.05)
         self.parameters += rate * self.momentum / np.sqrt(self.variance + 1e-12)
 
     def learn(self, total_timesteps: int, callback: Callable[[], bool], *, reset_num_timesteps: bool) -> None:
@@ -112,7 +116,10 @@ class Evolution:
     def export(self) -> Agent:
         features, n_slots = OPTION_FEATURES + CONTEXT_FEATURES, self.config.n_slots
         interface = Interface("LouvainModularity-v0", features, len(features) * n_slots, n_slots)
-        layers = [(weight.astype(np.float32), bias.astype(np.float32)) for weight, bias in self.layers()]
+        layers = [
+            (weight.astype(np.float32), bias.astype(np.float32))
+            for weight, bias in self.layers(self.parameters)
+        ]
         return Agent(interface, "gated", True, layers)
 
     def state_dict(self) -> dict[str, Any]:

@@ -29,9 +29,9 @@ _FORMATS = {
     "seconds": ".3f",
 }
 _NOTES = (
-    "modularity is the episode's last, before disconnected communities are split; split gain is what splitting "
-    "adds. ratio is to Louvain's, likewise unsplit. agreement is with the greedy rule along the policy's own "
-    "episode; hard is the same where the heaviest link is wrong."
+    "modularity is the episode's last, before disconnected communities are split; split gain is what "
+    "splitting adds. ratio is to Louvain's, likewise unsplit. agreement is with the greedy rule along the "
+    "policy's own episode; hard is the same where the heaviest link is wrong."
 )
 
 

@@ -9,7 +9,7 @@ from clustergym.agents.graph_evaluation import evaluate_on_graphs, unseen_graphs
 from clustergym.agents.task import IMITATION_SETTINGS, Report, Task
 from clustergym.graphs import read_graph
 
-#: Network, loss, learning rate, discount and steps are the paper's. It gives no replay or exploration settings.
+#: Network, loss, rate, discount and steps are the paper's. It gives no replay or exploration settings.
 PAPER_SETTINGS = {
     "steps": 70 * 10_000,
     "network": "by_feature",
@@ -53,7 +53,7 @@ def _by_modularity(agent: Agent, env_options: dict[str, Any]) -> dict[str, float
     return figures | {"score": figures["ratio"]}
 
 
-_MODULARITY_SETTINGS = {"evolution": {"steps": 200}} | IMITATION_SETTINGS
+_MODULARITY_SETTINGS = {"evolution": {"steps": 240}} | IMITATION_SETTINGS
 
 TASKS = {
     "LouvainCluster-v0": Task(IMITATION_SETTINGS, _training_options, _by_agreement, _evaluate),
@@ -70,7 +70,7 @@ TASKS = {
         _training_options,
         _by_modularity,
         _evaluate,
-        score_noise=0.002,
+        score_noise=0.004,
         env_defaults={"reward_scale": 300.0},
     ),
 }

@@ -26,7 +26,7 @@ _SB3_DQN = {
 #: would pay an agent for making episodes longer.
 IMITATION_SETTINGS: dict[str, dict[str, Any]] = {
     "dqn": {
-        "steps": 500_000,
+        "steps": 150_000,
         "gamma": 0.0,
         "n_steps": 1,
         "hidden": (32, 32),

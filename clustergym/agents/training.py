@@ -13,7 +13,7 @@ import gymnasium as gym
 from clustergym.agents.agent import Agent, load_checkpoint
 from clustergym.agents.progress import Monitor
 from clustergym.agents.tasks import task_for
-from clustergym.core.errors import InputError, require, whole_number
+from clustergym.core.errors import InputError, refusing_unknown_options, require, whole_number
 from clustergym.core.files import PathLike
 from clustergym.core.torch_state import flatten_state, restore_state
 
@@ -88,12 +88,8 @@ def checkpoint_path(output: PathLike) -> Path:
 class _Trainer:
     def __init__(self, run: Run, output: PathLike) -> None:
         self.run, self.task, self.checkpoint = run, task_for(run.env_id), checkpoint_path(output)
-        try:
+        with refusing_unknown_options():
             self.learner = run.learner()
-        except TypeError as error:
-            raise InputError(
-                f"a setting or env option is not valid: {str(error).split(' was raised')[0]}"
-            ) from error
         self.curve: list[dict[str, float]] = []
         self.best, self.saved_at = self.learner.export(), time.monotonic()
         if self.checkpoint.exists():

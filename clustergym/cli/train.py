@@ -17,7 +17,8 @@ def train(
     algo: Annotated[
         str | None,
         typer.Option(
-            help="dqn (the default), sb3-dqn, masked-dqn, maskable-ppo, or evolution for LouvainModularity-v0."
+            help="dqn (the default), sb3-dqn, masked-dqn or maskable-ppo. "
+            "LouvainModularity-v0 also has evolution, its default."
         ),
     ] = None,
     steps: Annotated[int | None, typer.Option(help="How long to train; by default the tuned length.")] = None,

@@ -1,6 +1,8 @@
 """The errors that users are meant to read, and the checks that many of them share."""
 
 import importlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from numbers import Integral
 from types import ModuleType
 
@@ -21,6 +23,16 @@ def require(module: str, extra: str) -> ModuleType:
         raise MissingExtraError(
             f'{error.name} is not installed; in your clustergym checkout, run: pip install ".[{extra}]"'
         ) from error
+
+
+@contextmanager
+def refusing_unknown_options() -> Iterator[None]:
+    """For keywords that users typed: a misspelt or mistyped one is bad input, not a crash."""
+    try:
+        yield
+    except TypeError as error:
+        cause = str(error).split(" was raised from")[0]  # Gymnasium appends every argument
+        raise InputError(f"a setting or env option is not valid: {cause}") from error
 
 
 def whole_number(name: str, value: object, least: int, most: int | None = None) -> int:

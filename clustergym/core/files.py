@@ -45,7 +45,7 @@ def write_whole(path: PathLike, content: bytes) -> None:
     """Write atomically. On Linux not even a killed process leaves a partial scratch file behind."""
     with atomic_path(path) as scratch:
         try:
-            with open(os.open(scratch.parent, os.O_TMPFILE | os.O_WRONLY, 0o666), "wb") as unnamed:
+            with os.fdopen(os.open(scratch.parent, os.O_TMPFILE | os.O_WRONLY, 0o666), "wb") as unnamed:
                 unnamed.write(content)
                 unnamed.flush()
                 os.link(f"/proc/self/fd/{unnamed.fileno()}", scratch, src_dir_fd=unnamed.fileno())

@@ -34,6 +34,8 @@ class GraphEnv(SlotEnv):
     slot_zero_name = "always stay"
     shortcut_name = "heaviest link"
     reset_options = frozenset({"graph"})
+    #: The current episode's.
+    graph: Graph
 
     def __init__(self, graph: GraphSource, resolution: float, **slot_options: Any) -> None:
         super().__init__(**slot_options)

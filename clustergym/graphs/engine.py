@@ -162,7 +162,7 @@ def _keep_best_options(state: np.ndarray, first: np.uint32, count: np.uint32, mo
     for place in range(first, most):
         best, highest = place, -np.inf
         for index in range(place, count):
-            best = max(best, index * np.uint32(link[index] - expected[index] > highest))
+            best = index if link[index] - expected[index] > highest else best
             highest = max(highest, link[index] - expected[index])
         option[place], option[best] = option[best], option[place]
         link[place], link[best] = link[best], link[place]
@@ -191,7 +191,7 @@ def list_options(state: np.ndarray, most: int) -> int:
         count = np.uint32(count + (link > 0.0))
     if count > most:
         _keep_best_options(state, first, count, np.uint32(most))
-    return min(np.int64(count), most)
+    return most if count > most else int(np.int64(count))
 
 
 @inlined

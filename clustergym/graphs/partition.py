@@ -27,6 +27,11 @@ class Partition:
     def from_engine(cls, graph: Graph, resolution: float, state: np.ndarray) -> "Partition":
         """The engine's communities as they stand, each split into its connected pieces."""
         split_into_pieces(state)
+        return cls.from_pieces(graph, resolution, state)
+
+    @classmethod
+    def from_pieces(cls, graph: Graph, resolution: float, state: np.ndarray) -> "Partition":
+        """What `split_into_pieces` has just found."""
         labels = ENGINE.view(state, "pieces")[: graph.n_nodes].astype(np.int64)
         starts = ENGINE.view(state, "level_start")[: ENGINE.view(state, "head")["level"] + 1]
         parents = np.split(ENGINE.view(state, "parent")[: starts[-1]].copy(), starts[1:])[:-1]

@@ -44,7 +44,7 @@ def _layout(graph: Graph) -> np.ndarray:
 def plot_partition(
     partition: Partition, axes: Any = None, *, positions: Any = None, highlight: np.ndarray | None = None
 ) -> Any:
-    """Nodes coloured by community. `positions` is an (n, 2) array, and `highlight` a mask of nodes to ring."""
+    """Nodes coloured by community. `positions` is an (n, 2) array, and `highlight` masks nodes to ring."""
     axes, graph = given_or_current(axes), partition.graph
     from matplotlib.collections import LineCollection
 

@@ -20,7 +20,6 @@ OPTION_FEATURES = (
     "spread",
     "edge_noise",
     "link_noise",
-    "size_noise",
     "stay_edge",
     "stay_link",
 )
@@ -40,11 +39,6 @@ CONTEXT_FEATURES = (
 
 
 @inlined
-def _signed(bits: np.uint64) -> float:
-    return np.int32(bits >> np.uint64(32)) * 2.0**-31
-
-
-@inlined
 def option_features(state: np.ndarray, option: int) -> tuple[float, ...]:
     """Each within [-1, 1]. Noise is fixed for a phase, so that following it settles instead of churning."""
     engine = open_engine(state)
@@ -52,15 +46,14 @@ def option_features(state: np.ndarray, option: int) -> tuple[float, ...]:
     scale = 1 / (degree * max(1.0, head.null_scale * head.total_degree))
     link, expected = engine.option_link[option] * scale, engine.option_expected[option] * scale
     edge, mean, stays = min(head.mean_weight, degree) * scale, (link + expected) / 2, max(1.0 - option, 0.0)
-    of_community = scramble(head.salt + engine.option[option])
-    of_pair = _signed(of_community * (scramble(head.salt - head.node) | np.uint64(1)))
+    bits = scramble(head.salt + (np.uint64(head.node) << np.uint64(32)) + engine.option[option])
+    noise = np.int32(bits >> np.uint64(32)) * 2.0**-31
     return (
         link,
         expected,
         math.sqrt(expected * edge),
-        of_pair * edge,
-        of_pair * mean,
-        _signed(of_community) * expected,
+        noise * edge,
+        noise * mean,
         stays * edge,
         stays * mean,
     )

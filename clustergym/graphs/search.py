@@ -1,18 +1,16 @@
 """The search for a graph's best partition: episodes of several passes, and recombining their results.
 
-Every move is made by one decider, a gated network or the greedy rule; the loop is the same for both.
+Every move is made by one decider, a gated network or the greedy rule, and the loop is the same for both.
 """
 
 import functools
 import math
 import threading
 import time
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from clustergym.core.jobs import run_jobs
 from clustergym.core.network import Network, workspace
 from clustergym.graphs.classic import DECISIONS_PER_CALL
 from clustergym.graphs.engine import run_greedy
@@ -23,13 +21,20 @@ from clustergym.graphs.policy import run_gated
 from clustergym.graphs.start import SINGLETONS, begin, loaded_engine
 from clustergym.graphs.state import ENGINE, VISIT_COST
 
-#: How many of the best results are recombined.
-POOL = 3
+#: How many of the best results are kept and recombined.
+POOL = 4
+LEAST_PASSES = 5
+#: A recombination costs about this share of an episode, and this many passes besides.
+RECOMBINING_SHARE, RECOMBINING_PASSES = 0.3, 3
 
 
 class Decider(NamedTuple):
-    network: Network | None  # None is the greedy rule
+    network: Network | None = None  # None is the greedy rule
     n_slots: int = 0
+
+    def best_episode_length(self, graph: Graph) -> float:
+        """Chosen for each decider on generated graphs: the greedy rule stalls much sooner."""
+        return max(4, 0.1 * graph.n_nodes**0.5) if self.network is None else max(8, 1.2 * graph.n_nodes**0.5)
 
 
 class Result(NamedTuple):
@@ -37,67 +42,113 @@ class Result(NamedTuple):
     partition: Partition
 
 
-def pass_cost(graph: Graph) -> int:
+def _pass_cost(graph: Graph) -> int:
     return len(graph.indices) + VISIT_COST * graph.n_nodes + 1000
 
 
 def default_passes(graph: Graph) -> int:
-    """Small graphs get more, as theirs cost next to nothing."""
-    return max(5, round(3300 / math.sqrt(pass_cost(graph))))
-
-
-def episode_length(total_passes: float) -> int:
-    """How to divide a budget between longer episodes and more of them."""
-    return max(1, round(total_passes / max(1, round(total_passes**0.5 / 2))))
+    """Small graphs get more, since theirs cost next to nothing."""
+    return max(LEAST_PASSES, round(2600 / math.sqrt(_pass_cost(graph))))
 
 
 class Search:
-    """Safe to improve from several threads at once."""
+    """Keeps the best partitions found. Several threads may each run a `Worker` on it."""
 
     def __init__(
-        self, graph: Graph, resolution: float, decider: Decider, start: np.ndarray | None = None
+        self,
+        graph: Graph,
+        resolution: float,
+        decider: Decider,
+        start: np.ndarray | None,
+        stop: threading.Event,
     ) -> None:
-        self.graph, self.resolution, self.decider = graph, resolution, decider
-        self._start = SINGLETONS if start is None else start
-        self._pool: list[Result] = []
+        self.graph, self.resolution, self.decider, self.stop = graph, resolution, decider, stop
+        self.start = SINGLETONS if start is None else start
+        self.pool: list[Result] = []
         self._lock = threading.Lock()
-
-    @property
-    def best(self) -> Partition:
-        return self._pool[0].partition
 
     def offer(self, result: Result) -> None:
         with self._lock:
-            if all(abs(result.modularity - kept.modularity) > 1e-12 for kept in self._pool):
-                self._pool = sorted([*self._pool, result], key=lambda each: -each.modularity)[:POOL]
+            if all(abs(result.modularity - kept.modularity) > 1e-12 for kept in self.pool):
+                self.pool = sorted([*self.pool, result], key=lambda each: -each.modularity)[:POOL]
 
-    def episode(
-        self,
-        graph: Graph,
-        engine: np.ndarray,
-        rng: np.random.Generator,
-        passes: int,
-        labels: np.ndarray,
-        go_on: Callable[[], bool],
-    ) -> Result:
-        network, n_slots = self.decider
-        begin(engine, np.uint64(rng.bit_generator.random_raw()), True, passes, labels)
-        if network is None:
-            run = functools.partial(run_greedy, engine)
-        else:
+
+class Worker:
+    def __init__(self, search: Search, rng: np.random.Generator, deadline: float = math.inf) -> None:
+        self.search, self.rng, self.deadline = search, rng, deadline
+        self.engine = loaded_engine(search.graph, search.resolution)
+
+    def _must_stop(self) -> bool:
+        return self.search.stop.is_set() or time.monotonic() >= self.deadline
+
+    def _result(self, graph: Graph, engine: np.ndarray) -> Result:
+        return Result(
+            split_into_pieces(engine)[0], Partition.from_pieces(graph, self.search.resolution, engine)
+        )
+
+    def _episode(self, graph: Graph, engine: np.ndarray, n_passes: int, labels: np.ndarray) -> Result:
+        network, n_slots = self.search.decider
+        begin(engine, np.uint64(self.rng.bit_generator.random_raw()), True, n_passes, labels)
+        run = functools.partial(run_greedy, engine)
+        if network is not None:
             run = functools.partial(run_gated, engine, network, n_slots, workspace(network, n_slots))
-        while not run(DECISIONS_PER_CALL) and go_on():
-            pass
-        return Result(split_into_pieces(engine)[0], Partition.from_engine(graph, self.resolution, engine))
+        started = time.monotonic()
+        while not run(DECISIONS_PER_CALL) and not self._must_stop():
+            head, now = ENGINE.view(engine, "head"), time.monotonic()
+            # An agent settles down in its last passes, so a late episode is shortened and not cut off.
+            in_time = (head["passes_done"] + 1) * (self.deadline - started) / (now - started + 1e-9) - 2
+            head["n_passes"] = min(n_passes, max(in_time, head["passes_done"] + 1))
+        return self._result(graph, engine)
 
-    def recombine(self, engine, rng, passes, go_on, share=0.3):
-        parents = [each.partition.labels for each in self._pool]
+    def _recombine(self, episode_passes: int) -> None:
+        """Search among the groups that all kept partitions agree on, then give single nodes one pass."""
+        graph, parents = self.search.graph, [result.partition.labels for result in self.search.pool]
         cells = functools.reduce(overlay, parents)
-        coarse = self.graph.quotient(cells)
+        coarse = graph.quotient(cells)
         labels = np.empty(coarse.n_nodes, np.uint32)
         labels[cells] = parents[0]
-        n = int(np.clip(share * passes * pass_cost(self.graph) / pass_cost(coarse), 2, 100))
-        found = self.episode(coarse, loaded_engine(coarse, self.resolution), rng, n, labels, go_on)
-        self.offer(
-            self.episode(self.graph, engine, rng, 1, found.partition.labels[cells].astype(np.uint32), go_on)
+        affordable = RECOMBINING_SHARE * episode_passes * _pass_cost(graph) / _pass_cost(coarse)
+        engine = loaded_engine(coarse, self.search.resolution)
+        found = self._episode(coarse, engine, int(np.clip(affordable, 2, 100)), labels).partition.labels
+        self.search.offer(self._episode(graph, self.engine, 1, found[cells].astype(np.uint32)))
+
+    def _round(self, n_passes: int) -> None:
+        search = self.search
+        search.offer(self._episode(search.graph, self.engine, n_passes, search.start))
+        if len(search.pool) > 1 and not self._must_stop():
+            self._recombine(n_passes)
+
+    def _divide(self, passes: float) -> tuple[int, int]:
+        """A number of rounds, and the length of their episodes, that together cost this many passes."""
+        length = self.search.decider.best_episode_length(self.search.graph)
+        rounds = max(1, round(passes / (length * (1 + RECOMBINING_SHARE) + RECOMBINING_PASSES)))
+        recombinations = rounds - (not self.search.pool)
+        length = (passes - RECOMBINING_PASSES * recombinations) / (
+            rounds + RECOMBINING_SHARE * recombinations
         )
+        return rounds, max(round(length), min(2, math.ceil(passes)), 1)
+
+    def offer_start(self) -> None:
+        """Enter the starting partition itself, so that the search cannot end below it."""
+        begin(self.engine, np.uint64(0), True, 1, self.search.start)
+        self.search.offer(self._result(self.search.graph, self.engine))
+
+    def spend(self, passes: int) -> None:
+        """A fixed effort, so the seed alone decides the result."""
+        rounds, length = self._divide(passes)
+        for _ in range(rounds):
+            self._round(length)
+            if self._must_stop():
+                break
+
+    def use_the_time(self) -> None:
+        """Rounds until the deadline, sized by how long the last one took."""
+        length = LEAST_PASSES
+        while True:
+            started, recombines = time.monotonic(), bool(self.search.pool)
+            self._round(length)
+            if self._must_stop():
+                return
+            now = time.monotonic()
+            spent = length + recombines * (RECOMBINING_SHARE * length + RECOMBINING_PASSES)
+            length = self._divide(min((self.deadline - now) * spent / (now - started + 1e-9), 1e9))[1]

@@ -41,7 +41,7 @@ def _load(
     engine.indptr[head.n_input_nodes] = written
     head.total_degree, head.loop_degree = max(total, TINY), loops
     head.null_scale = resolution / max(total, 1.0)
-    head.mean_weight = max((total - loops) / max(written, 1), TINY)
+    head.mean_weight = max((total - loops) / max(float(written), 1.0), TINY)
 
 
 @subroutine

@@ -28,7 +28,7 @@ class LouvainModularityEnv(GraphEnv):
     communities, those of highest gain if not all fit. The rest are dummies, which stay.
 
     ## Observation
-    `n_slots` rows of `features`, flattened, each within [-1, 1]. A dummy's are all -1. The first eight are
+    `n_slots` rows of `features`, flattened, each within [-1, 1]. A dummy's are all -1. The first seven are
     shares of the node's degree, and cost a constant per slot:
 
     | Feature | Meaning |
@@ -38,7 +38,6 @@ class LouvainModularityEnv(GraphEnv):
     | `spread` | The standard deviation of that chance weight |
     | `edge_noise` | Noise of this node and community, the size of a mean edge |
     | `link_noise` | The same noise, the size of the mean of `link` and `expected` |
-    | `size_noise` | Noise of the community alone, times `expected`: all nodes see it grow or shrink together |
     | `stay_edge`, `stay_link` | In slot 0, a mean edge and the mean of `link` and `expected`; else 0 |
 
     The rest are the context, the same in every slot and fixed during a sweep:

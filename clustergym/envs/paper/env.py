@@ -20,7 +20,7 @@ def _prepared(graph: Graph) -> tuple[Graph, np.ndarray, np.ndarray]:
     rows = np.repeat(np.arange(graph.n_nodes), np.diff(graph.indptr))
     low, high = graph.weights.min(initial=np.inf), graph.weights.max(initial=0)
     weights = np.interp(graph.weights, (low, high), (LEAST_WEIGHT, 1)) if low < high else np.ones(len(rows))
-    mentions = np.insert(graph.indices, graph.indptr[:-1], np.arange(graph.n_nodes))
+    mentions = np.insert(graph.indices, graph.indptr[:-1].astype(int), np.arange(graph.n_nodes))
     order = np.argsort(np.unique(mentions, return_index=True)[1])
     loops = np.bincount(rows, weights * (rows == graph.indices), graph.n_nodes)
     return Graph.from_arcs(rows, graph.indices, weights, nodes=graph.nodes), order, loops

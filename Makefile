@@ -1,0 +1,33 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+AGENT := runs/demo.safetensors
+# The shell reads GRAPH from the environment, so that any file name stays one word.
+export GRAPH
+graph = $(if $(value GRAPH),"$$GRAPH" $(OPTIONS))
+
+.PHONY: demo test lint bench
+
+demo: $(VENV)/.train
+	$(if $(graph),@$(BIN)/clustergym cluster $(graph) --agent louvain --json > /dev/null)
+	$(BIN)/clustergym train LouvainCluster-v0 --algo sb3-dqn --output $(AGENT)
+	$(BIN)/clustergym evaluate $(AGENT) $(graph)
+
+test: $(VENV)/.test
+	$(BIN)/pytest -q
+
+lint: $(VENV)/.test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.bench
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+.PRECIOUS: $(VENV)/.%
+$(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[$*]"
+	@touch $@

@@ -1,0 +1,126 @@
+"""`clustergym.cluster`: joins an agent to the graph engine."""
+
+import functools
+import math
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from clustergym.agents.agent import Agent
+from clustergym.core.errors import InputError, whole_number
+from clustergym.core.files import PathLike
+from clustergym.core.jobs import worker_count
+from clustergym.core.rng import stream
+from clustergym.graphs import Graph, Partition, as_graph, louvain
+from clustergym.graphs.convert import GraphLike
+from clustergym.graphs.policy import CONTEXT_FEATURES, OPTION_FEATURES
+from clustergym.graphs.quality import checked_resolution, numbered_labels
+from clustergym.graphs.search import Decider, Search, Worker, default_passes
+
+_SEARCH_ENV = "LouvainModularity-v0"
+
+
+@functools.cache
+def _pretrained() -> Agent:
+    return Agent.load(_SEARCH_ENV)
+
+
+def _decider(agent: Agent | None) -> Decider:
+    if agent is None:
+        return Decider()
+    if agent.interface.features != OPTION_FEATURES + CONTEXT_FEATURES or agent.interface.n_actions < 3:
+        raise InputError(
+            f"this agent was trained on {agent.interface.env_id}, and does not fit {_SEARCH_ENV}"
+        )
+    return Decider(agent.network, agent.interface.n_actions)
+
+
+def _one_episode(agent: Agent, graph: Graph, resolution: float, seed: int | None, start: Any) -> Partition:
+    from clustergym.envs.rollout import play
+
+    env_id = agent.interface.env_id
+    if env_id not in ("LouvainCluster-v0", _SEARCH_ENV):
+        raise InputError(
+            f"this agent was trained on {env_id}; cluster needs LouvainCluster-v0 or {_SEARCH_ENV}"
+        )
+    if start is not None and env_id != _SEARCH_ENV:
+        raise InputError(f"an agent of {env_id} always begins with every node alone, and takes no start")
+    env = agent.make_env(resolution=resolution)
+    play(env, agent.network, seed, graph=graph, **({} if start is None else {"partition": start}))
+    return env.partition()
+
+
+def _search_until(search: Search, seed: int | None, time_limit: float, n_threads: int) -> None:
+    # Kernels load or compile on first use, and that must not eat the time.
+    warm_up = Search(Graph.from_edges([0], [1], nodes=2), 1.0, search.decider, None, threading.Event())
+    Worker(warm_up, np.random.default_rng(0)).spend(1)
+    deadline = time.monotonic() + time_limit
+
+    first, *others = np.random.default_rng(stream(seed)).spawn(n_threads)
+    with ThreadPoolExecutor(n_threads) as threads:
+        try:
+            helpers = [
+                threads.submit(lambda rng: Worker(search, rng, deadline).use_the_time(), rng)
+                for rng in others
+            ]
+            Worker(search, first, deadline).use_the_time()
+        except BaseException:  # Ctrl-C reaches this thread only
+            search.stop.set()
+            raise
+    for helper in helpers:
+        helper.result()
+
+
+def cluster(
+    graph: GraphLike,
+    agent: Agent | PathLike = "auto",
+    resolution: float = 1.0,
+    seed: int | None = 0,
+    time_limit: float | None = None,
+    n_jobs: int = 1,
+    *,
+    start: Any = None,
+    passes: int | None = None,
+    stop: threading.Event | None = None,
+) -> Partition:
+    """Find connected communities of high modularity.
+
+    agent: "auto" or "pretrained" for the agent that ships, "greedy" for the same search under the classic
+        rule, "louvain", or an `Agent` or its path. An agent that is not gated plays one episode of its env.
+    time_limit: keep improving for this many seconds, on `n_jobs` threads (-1 for every core). Without it
+        the effort is `passes` passes on one thread, and a seed gives one result.
+    start: a partition to improve on, in any form that `modularity` takes. The search never ends below it.
+    stop: once this event is set, the search returns its best so far.
+    """
+    graph, resolution, n_threads = as_graph(graph), checked_resolution(resolution), worker_count(n_jobs)
+    if time_limit is not None and not (isinstance(time_limit, Real) and 0 < time_limit <= math.inf):
+        raise InputError(f"time_limit must be a positive number of seconds, not {time_limit!r}")
+    if time_limit is not None and passes is not None:
+        raise InputError("give time_limit or passes, not both")
+    if agent == "louvain":
+        if (start is not None) or time_limit or passes:
+            raise InputError('agent="louvain" runs once, and takes no start, time_limit or passes')
+        return louvain(graph, resolution, seed)
+    if agent in ("auto", "pretrained", "greedy"):
+        loaded = None if agent == "greedy" else _pretrained()
+    else:
+        loaded = agent if isinstance(agent, Agent) else Agent.load(agent)
+    if loaded is not None and loaded.kind != "gated":
+        if time_limit or passes:
+            raise InputError("this agent plays one episode; only a gated agent takes time_limit or passes")
+        return _one_episode(loaded, graph, resolution, seed, start)
+
+    labels = None if start is None else numbered_labels(graph, start)
+    search = Search(graph, resolution, _decider(loaded), labels, stop or threading.Event())
+    if labels is not None:
+        Worker(search, np.random.default_rng(0)).offer_start()
+    if time_limit is None or not graph.n_edges:
+        effort = default_passes(graph) if passes is None else whole_number("passes", passes, 1)
+        Worker(search, np.random.default_rng(stream(seed))).spend(effort)
+    else:
+        _search_until(search, seed, time_limit, n_threads)
+    return search.pool[0].partition

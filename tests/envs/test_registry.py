@@ -1,0 +1,187 @@
+"""What every registered env must do."""
+
+import copy
+import pickle
+import subprocess
+import sys
+import warnings
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env, data_equivalence
+from stable_baselines3.common import env_checker
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.vec_env import SubprocVecEnv
+
+from clustergym.agents.sb3 import SB3VecEnv
+from clustergym.envs import ENTRY_POINTS
+from clustergym.envs.rollout import play
+
+each_env = pytest.mark.parametrize("env_id", ENTRY_POINTS)
+
+
+def random_actions(env, count):
+    return np.random.default_rng(0).integers(env.action_space.n, size=count)
+
+
+@each_env
+def test_both_checkers_are_silent(env_id):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        check_env(gym.make(env_id).unwrapped)
+        env_checker.check_env(gym.make(env_id))
+
+
+@each_env
+def test_observations_masks_and_the_expert_agree(env_id):
+    env = gym.make(env_id)
+    observation, _ = env.reset(seed=1)
+    for action in random_actions(env, 1500):
+        slots, mask = observation.reshape(env.action_space.n, -1), env.unwrapped.action_masks()
+        assert observation in env.observation_space
+        assert (slots[~mask] == -1).all()
+        assert (slots[mask, 0] >= 0).all()
+        assert mask[0]
+        assert mask[env.unwrapped.expert_action()]
+        observation, reward, terminated, truncated, _ = env.step(action)
+        assert (type(reward), type(terminated), truncated) == (float, bool, False)
+        if terminated:
+            observation, _ = env.reset()
+
+
+@each_env
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_goes_on_as_the_original_does(env_id, duplicate):
+    env = gym.make(env_id)
+    env.reset(seed=2)
+    env.step(1)
+    twin = duplicate(env)
+    for action in random_actions(env, 800):
+        step = env.step(action)
+        assert data_equivalence(step, twin.step(action), exact=True)
+        if step[2]:
+            assert data_equivalence(env.reset(), twin.reset(), exact=True)
+
+
+@each_env
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+def test_the_vector_env_matches_scalar_envs_step_for_step(env_id, mode):
+    native = gym.make_vec(env_id, 3, autoreset_mode=mode)
+    scalar = gym.make_vec(env_id, 3, "sync", vector_kwargs={"autoreset_mode": gym.vector.AutoresetMode(mode)})
+    assert data_equivalence(native.reset(seed=5), scalar.reset(seed=5), exact=True)
+    rng, n_ended, step = np.random.default_rng(0), 0, 0
+    while n_ended < 5:
+        actions = np.where(
+            rng.random(3) < 0.9, native.expert_action(), rng.integers(native.single_action_space.n)
+        )
+        *mine, my_info = native.step(actions)
+        *theirs, their_info = scalar.step(actions)
+        assert all(map(np.array_equal, mine, theirs))
+        assert np.array_equal(native.action_masks(), scalar.call("action_masks"))
+        if mine[2].any():
+            assert str(my_info) == str(their_info)
+        n_ended, step = n_ended + mine[2].sum(), step + 1
+        native = pickle.loads(pickle.dumps(native)) if step == 20 else native
+
+
+@each_env
+def test_the_sb3_adapter_matches_sb3s_own_vector_env(env_id):
+    mine, theirs = SB3VecEnv(env_id, 2), make_vec_env(lambda: gym.make(env_id), 2, seed=3)
+    mine.seed(3)
+    assert np.array_equal(mine.reset(), theirs.reset())
+    n_ended = 0
+    while n_ended < 2:
+        actions = np.array(mine.env_method("expert_action"))
+        (*step, infos), (*expected, expected_infos) = mine.step(actions), theirs.step(actions)
+        assert all(map(np.array_equal, step, expected))
+        for index in step[2].nonzero()[0]:
+            assert np.array_equal(
+                infos[index]["terminal_observation"], expected_infos[index]["terminal_observation"]
+            )
+            assert infos[index]["episode"]["l"] == expected_infos[index]["episode"]["l"]
+            n_ended += 1
+
+
+def test_worker_processes_step_as_this_one_does():
+    env_id = "clustergym:LouvainCluster-v0"
+    expected = gym.make_vec(env_id, 2)
+    first, second = expected.reset(seed=0)[0], expected.step(np.ones(2, int))[0]
+    forked = gym.make_vec(env_id, 2, "async")
+    assert np.array_equal(forked.reset(seed=0)[0], first)
+    assert np.array_equal(forked.step(np.ones(2, int))[0], second)
+    forked.close()
+    spawned = make_vec_env(env_id, 2, seed=0, vec_env_cls=SubprocVecEnv)
+    assert np.array_equal(spawned.reset(), first)
+    assert np.array_equal(spawned.step(np.ones(2, int))[0], second)
+    spawned.close()
+
+
+@each_env
+def test_the_compiled_loop_plays_the_episode_that_stepping_does(env_id):
+    env = gym.make(env_id).unwrapped
+    tally, outcome = play(env, "expert", seed=4), env.outcome()
+    env.reset(seed=4)
+    rewards, terminated = [], False
+    while not terminated:
+        _, reward, terminated, _, info = env.step(env.expert_action())
+        rewards.append(reward)
+    assert info == outcome
+    assert tally.decisions.sum() == tally.agreed.sum() == len(rewards)
+    assert tally.reward == pytest.approx(sum(rewards))
+    assert env.step(0)[1:3] == (0.0, True)
+
+
+@each_env
+def test_misuse_is_refused(env_id):
+    env, vector = gym.make(env_id), gym.make_vec(env_id, 2)
+    for too_soon in (lambda: env.step(0), env.unwrapped.expert_action, lambda: vector.step([0, 0])):
+        with pytest.raises(gym.error.ResetNeeded):
+            too_soon()
+    env.reset()
+    vector.reset()
+    for action in (-1, env.action_space.n, 0.5, None):
+        with pytest.raises(ValueError, match="whole number"):
+            env.step(action)
+        with pytest.raises(ValueError, match="whole numbers"):
+            vector.step([0, action])
+    with pytest.raises(ValueError, match="options are"):
+        env.reset(options={"grpah": None})
+    with pytest.raises(ValueError, match="n_slots"):
+        gym.make(env_id, n_slots=1)
+
+
+@each_env
+def test_rendering(env_id):
+    text, picture = gym.make(env_id, render_mode="ansi"), gym.make(env_id, render_mode="rgb_array")
+    text.reset(seed=0)
+    assert all(name in text.render() for name in text.unwrapped.features)
+    picture.reset(seed=0)
+    before = picture.render()
+    play(picture.unwrapped, "expert", seed=0)
+    assert (before.dtype, before.shape) == (np.uint8, (512, 512, 3))
+    assert (before != picture.render()).any()
+
+
+def test_an_episode_records_as_a_video(tmp_path):
+    env = gym.wrappers.RecordVideo(
+        gym.make("LouvainCluster-v0", render_mode="rgb_array"), str(tmp_path / "videos")
+    )
+    env.reset(seed=0, options={"graph": 1 - np.eye(4)})
+    while not env.step(env.unwrapped.expert_action())[2]:
+        pass
+    env.close()
+    assert next(tmp_path.glob("videos/*.mp4")).stat().st_size > 1000
+
+
+def test_envs_and_pretrained_agents_load_no_torch():
+    script = """
+import sys, gymnasium as gym, numpy as np, clustergym
+for env_id in clustergym.envs.ENTRY_POINTS:
+    env = gym.make(env_id)
+    env.reset()
+    env.step(0)
+clustergym.cluster(1 - np.eye(4), "pretrained")
+sys.exit("torch" in sys.modules or "matplotlib" in sys.modules)
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
