@@ -7,10 +7,11 @@ from clustergym.envs import register_envs
 
 if TYPE_CHECKING:
     from clustergym.agents.clustering import cluster
+    from clustergym.agents.jet_finding import find_jets
 
-__all__ = ["cluster"]
+__all__ = ["cluster", "find_jets"]
 #: Loaded on first use, since numba takes a while to import.
-_HOMES = {"cluster": "clustergym.agents.clustering"}
+_HOMES = {"cluster": "clustergym.agents.clustering", "find_jets": "clustergym.agents.jet_finding"}
 
 
 def __getattr__(name: str) -> Any:

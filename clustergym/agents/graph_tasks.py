@@ -7,7 +7,8 @@ from typing import Any
 from clustergym.agents.agent import Agent
 from clustergym.agents.graph_evaluation import evaluate_on_graphs, unseen_graphs, validate
 from clustergym.agents.task import IMITATION_SETTINGS, Report, Task
-from clustergym.graphs import read_graph
+from clustergym.core.errors import InputError
+from clustergym.graphs import Graph, read_graph
 
 #: Network, loss, rate, discount and steps are the paper's. It gives no replay or exploration settings.
 PAPER_SETTINGS = {
@@ -31,15 +32,21 @@ PAPER_SETTINGS = {
 }
 
 
+def _read(files: Sequence[Path], reading: dict[str, Any]) -> dict[str, Graph]:
+    for name in sorted({"collection", "limit"} & set(reading)):
+        raise InputError(f"the {name} option is for event files; this env reads graphs")
+    return {str(file): read_graph(file, **reading) for file in files}
+
+
 def _training_options(files: Sequence[Path], reading: dict[str, Any]) -> dict[str, Any]:
-    return {"graph": [read_graph(file, **reading) for file in files]} if files else {}
+    graphs = list(_read(files, reading).values())
+    return {"graph": graphs} if graphs else {}
 
 
 def _evaluate(
     agent: Agent, files: Sequence[Path], reading: dict[str, Any], env_options: dict[str, Any], seeds: range
 ) -> Report:
-    graphs = {str(file): read_graph(file, **reading) for file in files} or unseen_graphs()
-    return evaluate_on_graphs(agent, graphs, seeds, **env_options)
+    return evaluate_on_graphs(agent, _read(files, reading) or unseen_graphs(), seeds, **env_options)
 
 
 def _by_agreement(agent: Agent, env_options: dict[str, Any]) -> dict[str, float]:
@@ -53,7 +60,7 @@ def _by_modularity(agent: Agent, env_options: dict[str, Any]) -> dict[str, float
     return figures | {"score": figures["ratio"]}
 
 
-_MODULARITY_SETTINGS = {"evolution": {"steps": 240}} | IMITATION_SETTINGS
+_MODULARITY_SETTINGS = {"evolution": {"steps": 160}} | IMITATION_SETTINGS
 
 TASKS = {
     "LouvainCluster-v0": Task(IMITATION_SETTINGS, _training_options, _by_agreement, _evaluate),

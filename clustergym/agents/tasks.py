@@ -9,6 +9,9 @@ _MODULES = {
     "LouvainCluster-v0": "graph_tasks",
     "LouvainPaper-v0": "graph_tasks",
     "LouvainModularity-v0": "graph_tasks",
+    "KtCluster-v0": "jet_tasks",
+    "AntiKtCluster-v0": "jet_tasks",
+    "CambridgeCluster-v0": "jet_tasks",
 }
 
 

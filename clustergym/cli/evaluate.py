@@ -56,6 +56,8 @@ def evaluate(
     encoding: options.Encoding = "utf-8-sig",
     header: options.Header = None,
     delimiter: options.Delimiter = None,
+    collection: options.Collection = None,
+    limit: options.Limit = None,
     as_json: options.Json = False,
 ) -> None:
     """Compare an agent with the classic rule and with trivial policies.
@@ -68,7 +70,14 @@ def evaluate(
 
     options.refuse_overwriting([Path(agent), *(files or [])], plot)
     layout = {"format": file_format, "encoding": encoding, "header": header, "delimiter": delimiter}
-    reading = options.reading_options(undirected=undirected, weight=weight, unweighted=unweighted, **layout)
+    reading = options.reading_options(
+        undirected=undirected,
+        weight=weight,
+        unweighted=unweighted,
+        collection=collection,
+        limit=limit,
+        **layout,
+    )
     loaded = Agent.load(agent)
     evaluation = task_for(loaded.interface.env_id).evaluate
     report = evaluation(loaded, files or [], reading, options.named_values(env), range(seed, seed + seeds))

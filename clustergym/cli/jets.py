@@ -1,13 +1,15 @@
 """`clustergym jets`."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from clustergym.cli.options import Encoding, Json, refuse_overwriting
+from clustergym.cli.options import Collection, Encoding, Json, Limit, Seed, refuse_overwriting
+from clustergym.core.errors import InputError
 
 _SHOWN = {"event": "7d", "jet": "5d", "pt": "12.3f", "rapidity": "11.4f", "phi": "9.4f", "mass": "11.3f"}
 
@@ -24,16 +26,34 @@ def _print_table(tables: Iterable[dict[str, Any]]) -> None:
             print("".join(map(format, row, _SHOWN.values())), "", constituents)
 
 
+def _finder(agent: str | None, rule: dict[str, Any], seed: int) -> Callable[..., Any]:
+    """What turns a batch of events into jets. `rule` has the classic algorithms' options that were given."""
+    if agent is None:
+        from clustergym.jets import cluster_jets
+
+        return partial(cluster_jets, **rule)
+    from clustergym.agents.agent import Agent
+    from clustergym.agents.jet_finding import find_jets
+
+    for name in rule:
+        raise InputError(f"--{name.replace('_', '-')} is for the classic algorithms, not for --agent")
+    return partial(find_jets, agent=Agent.load(agent), seed=seed)
+
+
 def jets(
     file: Annotated[Path, typer.Argument(help="HepMC, LHE, ROOT, FastJet text, CSV, HDF5, Parquet or .npz.")],
     algorithm: Annotated[
-        str,
+        str | None,
         typer.Option(
             "--algorithm",
             "-a",
-            help="antikt, kt, cambridge, genkt, hierarchical-kt, cone, split-merge or split-drop.",
+            help="antikt (default), kt, cambridge, genkt, hierarchical-kt, cone, split-merge or split-drop.",
         ),
-    ] = "antikt",
+    ] = None,
+    agent: Annotated[
+        str | None,
+        typer.Option(help="Let an agent decide instead: its file, or a jet env's id for the shipped one."),
+    ] = None,
     radius: Annotated[float, typer.Option("--radius", "-R", help="The jet radius.")] = 0.4,
     min_pt: Annotated[float, typer.Option(help="Leave out jets softer than this, in GeV.")] = 5.0,
     output: Annotated[
@@ -45,43 +65,36 @@ def jets(
     power: Annotated[float | None, typer.Option(help="The p of genkt.")] = None,
     n_jets: Annotated[int | None, typer.Option(help="Exclusive jets: stop at this many.")] = None,
     d_cut: Annotated[float | None, typer.Option(help="Exclusive jets: stop at this distance.")] = None,
-    seed_pt: Annotated[float, typer.Option(help="Cones: the softest seed, in GeV.")] = 0.0,
-    overlap: Annotated[float, typer.Option(help="Cones: the overlap threshold.")] = 0.75,
-    collection: Annotated[
-        str | None, typer.Option(help="ROOT: towers, tracks, particles, eflow or a branch.")
-    ] = None,
+    seed_pt: Annotated[float | None, typer.Option(help="Cones: the softest seed, in GeV.")] = None,
+    overlap: Annotated[float | None, typer.Option(help="Cones: the overlap threshold; default 0.75.")] = None,
+    collection: Collection = None,
     visible: Annotated[bool, typer.Option("--visible", help="Leave out neutrinos.")] = False,
-    limit: Annotated[int | None, typer.Option(help="Read only this many events.")] = None,
+    limit: Limit = None,
     unit: Annotated[str | None, typer.Option(help="MeV, GeV or TeV, for a table that names none.")] = None,
     encoding: Encoding = "utf-8-sig",
     n_jobs: Annotated[int, typer.Option(help="Threads, or -1 for every core.")] = 1,
+    seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
     """Cluster a file of collider events into jets, and print or write them as a table.
 
     Example: clustergym jets events.hepmc --algorithm antikt --radius 0.4 --min-pt 20 --output jets.csv
     """
-    from clustergym.core.errors import InputError
-    from clustergym.jets import JetBatch, cluster_jets, stream_events, write_jets
+    from clustergym.jets import JetBatch, stream_events, write_jets
     from clustergym.jets.drawing import save_drawing
     from clustergym.jets.tables import jet_columns, jet_rows
 
     refuse_overwriting([file], output, draw)
+    rule = {"algorithm": algorithm, "power": power, "n_jets": n_jets, "d_cut": d_cut}
+    rule |= {"seed_pt": seed_pt, "overlap": overlap}
+    find = _finder(agent, {name: value for name, value in rule.items() if value is not None}, seed)
+    algorithm = f"agent {agent}" if agent else algorithm or "antikt"
     summary: dict[str, Any] = {"algorithm": algorithm, "radius": radius, "min_pt": min_pt}
     summary |= {"events": 0, "particles": 0, "jets": 0}
-    options: dict[str, Any] = {"power": power, "n_jets": n_jets, "d_cut": d_cut, "seed_pt": seed_pt}
 
     def clustered() -> Iterator[JetBatch]:
         for batch in stream_events(file, collection=collection, limit=limit, unit=unit, encoding=encoding):
-            found = cluster_jets(
-                batch.visible() if visible else batch,
-                algorithm,
-                radius,
-                min_pt=min_pt,
-                overlap=overlap,
-                n_jobs=n_jobs,
-                **options,
-            )
+            found = find(batch.visible() if visible else batch, radius=radius, min_pt=min_pt, n_jobs=n_jobs)
             if draw and 0 <= (index := event - summary["events"]) < len(batch):
                 title = f"{file.name}, event {event}: {algorithm}, R = {radius:g}"
                 save_drawing(found.events[index], found[index], draw, title)

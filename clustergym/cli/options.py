@@ -10,6 +10,9 @@ from clustergym.core.errors import InputError
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Seed = Annotated[int, typer.Option(min=0, help="Fixes every random choice.")]
+Address = Annotated[
+    str | None, typer.Option(help="Run on the Ray cluster at this address, such as host:6379.")
+]
 Undirected = Annotated[bool, typer.Option("--undirected", help="Add a directed graph's two directions.")]
 Weight = Annotated[str, typer.Option(help="The column or attribute that holds a graph's weights.")]
 Unweighted = Annotated[bool, typer.Option("--unweighted", help="Ignore a graph's weights.")]
@@ -17,6 +20,8 @@ Format = Annotated[
     str | None, typer.Option("--format", help="A graph file's format, if its name does not tell.")
 ]
 Encoding = Annotated[str, typer.Option(help="The encoding of a text file.")]
+Collection = Annotated[str | None, typer.Option(help="ROOT: towers, tracks, particles, eflow or a branch.")]
+Limit = Annotated[int | None, typer.Option(help="Read only this many events of a file.")]
 Header = Annotated[bool | None, typer.Option(help="Whether an edge list's first row names its columns.")]
 Delimiter = Annotated[str | None, typer.Option(help="What separates an edge list's columns.")]
 EnvOptions = Annotated[

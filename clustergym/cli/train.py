@@ -32,11 +32,16 @@ def train(
     env: options.EnvOptions = None,
     tensorboard: Annotated[Path | None, typer.Option(help="A folder for TensorBoard logs.")] = None,
     plot: Annotated[Path | None, typer.Option(help="Draw the learning curve to this file.")] = None,
+    restart: Annotated[
+        bool, typer.Option("--restart", help="Discard an unfinished run's checkpoint.")
+    ] = False,
     undirected: options.Undirected = False,
     weight: options.Weight = "weight",
     unweighted: options.Unweighted = False,
     file_format: options.Format = None,
     encoding: options.Encoding = "utf-8-sig",
+    collection: options.Collection = None,
+    limit: options.Limit = None,
     as_json: options.Json = False,
 ) -> None:
     """Train an agent. After Ctrl-C or a crash, the same command resumes.
@@ -49,12 +54,14 @@ def train(
     from clustergym.core.interrupt import stop_on_interrupt
 
     options.refuse_overwriting(files or [], output, plot)
-    reading = options.reading_options(
-        undirected=undirected, weight=weight, unweighted=unweighted, format=file_format, encoding=encoding
-    )
+    layout = {"format": file_format, "encoding": encoding, "collection": collection, "limit": limit}
+    reading = options.reading_options(undirected=undirected, weight=weight, unweighted=unweighted, **layout)
     chosen = options.named_values(settings), options.named_values(env)
     run = training.Run(env_id, algo, steps, seed, *chosen, tuple(files or ()), reading)
-    if (checkpoint := training.checkpoint_path(output)).exists():
+    checkpoint = training.checkpoint_path(output)
+    if restart:
+        checkpoint.unlink(missing_ok=True)
+    if checkpoint.exists():
         typer.echo(f"resuming from {checkpoint}", err=True)
     with stop_on_interrupt() as stop:
         agent = training.train(run, output, progress_bar=not as_json, tensorboard_log=tensorboard, stop=stop)

@@ -10,7 +10,11 @@ ENTRY_POINTS = {
     "LouvainCluster-v0": "clustergym.envs.louvain.env:LouvainClusterEnv",
     "LouvainPaper-v0": "clustergym.envs.paper.env:LouvainPaperEnv",
     "LouvainModularity-v0": "clustergym.envs.modularity.env:LouvainModularityEnv",
+    "KtCluster-v0": "clustergym.envs.kt.env:KtClusterEnv",
+    "AntiKtCluster-v0": "clustergym.envs.kt.env:KtClusterEnv",
+    "CambridgeCluster-v0": "clustergym.envs.kt.env:KtClusterEnv",
 }
+_OPTIONS = {"AntiKtCluster-v0": {"algorithm": "antikt"}, "CambridgeCluster-v0": {"algorithm": "cambridge"}}
 
 
 def register_envs() -> None:
@@ -20,6 +24,7 @@ def register_envs() -> None:
             env_id,
             entry_point,
             vector_entry_point=functools.partial(_vector_env, entry_point),
+            kwargs=_OPTIONS.get(env_id, {}),
             order_enforce=False,
             disable_env_checker=True,
         )

@@ -26,7 +26,7 @@ from clustergym.jets.engine import (
 from clustergym.jets.events import Events, convert, offsets_of
 from clustergym.jets.graph import hierarchical_kt
 from clustergym.jets.kinematics import plain_name
-from clustergym.jets.results import UNUSED_STEP, History, gather
+from clustergym.jets.results import History, blank_history, gather, record_jets
 
 ALGORITHMS = (*POWERS, "genkt", "hierarchical-kt", *CONES)
 _BY_PLAIN_NAME = {plain_name(name): name for name in ALGORITHMS}
@@ -61,7 +61,7 @@ def _follow_rule(
             history.distance[start + step] = engine.step_distance[step]
 
 
-def _in_shares(events: Events, work: Callable[[np.ndarray], None], n_jobs: int) -> None:
+def in_shares(events: Events, work: Callable[[np.ndarray], None], n_jobs: int) -> None:
     """Call `work` on threads with runs of the offsets that hold about equally many particles."""
     workers = worker_count(n_jobs)
     if workers == 1:
@@ -123,7 +123,7 @@ def cluster_jets(
     momenta, history = batch.momenta, None
     owners = np.empty(len(momenta), np.int32)
     if name not in CONES:
-        history = History(np.full_like(owners, UNUSED_STEP), np.empty_like(owners), np.empty(len(owners)))
+        history = blank_history(len(owners))
     if name in POWERS or name == "genkt":
         rule = radius, power_of(name, power), _stopping_point(batch, n_jets, d_cut)
 
@@ -140,12 +140,9 @@ def cluster_jets(
             for start, end in pairwise(offsets):
                 if history is None:
                     owners[start:end] = cone_owners(momenta[start:end], *cone)
-                    continue
-                jets = hierarchical_kt(momenta[start:end], radius).jets
-                owners[start:end] = jets.labels
-                for column, steps in zip(history, jets.history or (), strict=True):
-                    column[start : start + len(steps)] = steps
+                else:
+                    record_jets(hierarchical_kt(momenta[start:end], radius).jets, start, owners, history)
 
-    _in_shares(batch, work, n_jobs)
+    in_shares(batch, work, n_jobs)
     jets = gather(batch, owners, min_pt, history)
     return jets[0] if single else jets

@@ -27,6 +27,13 @@ class History(NamedTuple):
     distance: np.ndarray
 
 
+def blank_history(n_particles: int) -> History:
+    """Room for the steps of a batch. An event's steps start at the row of its first particle."""
+    return History(
+        np.full(n_particles, UNUSED_STEP, np.int32), np.empty(n_particles, np.int32), np.empty(n_particles)
+    )
+
+
 class _JetTable:
     """What one event's jets and a batch's have in common: arrays with one entry a jet."""
 
@@ -90,6 +97,13 @@ class Jets(_JetTable):
         return np.array(rows, np.float64).reshape(-1, 4)
 
 
+def record_jets(jets: Jets, start: int, owners: np.ndarray, history: History) -> None:
+    """Write one event's jets into the arrays of a batch in which its particles begin at row `start`."""
+    owners[start : start + len(jets.labels)] = jets.labels
+    for column, steps in zip(history, jets.history or (), strict=True):
+        column[start : start + len(steps)] = steps
+
+
 class JetBatch(_JetTable):
     """The jets of many events. `batch[i]` is event i's `Jets`, from row `offsets[i]` of `momenta`."""
 
@@ -123,12 +137,14 @@ class JetBatch(_JetTable):
             history = History(*(column[rows.start : end] for column in self._history))
         return Jets(self.momenta[self.offsets[index] : self.offsets[index + 1]], self.labels[rows], history)
 
+    def jet_rows(self) -> np.ndarray:
+        """Each particle's jet as a row of `momenta`, or -1."""
+        return np.where(self.labels < 0, -1, self.labels + np.repeat(self.offsets[:-1], self.events.counts))
+
     def members(self) -> tuple[np.ndarray, np.ndarray]:
         """Every jet's constituents end to end, as indices within their events, and the size of each jet."""
-        sizes = self.events.counts
-        jet_rows = np.where(self.labels < 0, -1, self.labels + np.repeat(self.offsets[:-1], sizes))
-        rows, jet_sizes = _group(jet_rows, len(self.momenta))
-        return rows - np.repeat(self.events.offsets[:-1], sizes)[rows], jet_sizes
+        rows, jet_sizes = _group(self.jet_rows(), len(self.momenta))
+        return rows - np.repeat(self.events.offsets[:-1], self.events.counts)[rows], jet_sizes
 
     def to_awkward(self) -> Any:
         """Events of jets with px, py, pz, E and constituents, which `vector` treats as momenta."""

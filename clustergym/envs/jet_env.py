@@ -1,0 +1,61 @@
+"""What the jet envs share: the particles being clustered, the jets reached, and their picture."""
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+
+from clustergym.core.errors import InputError
+from clustergym.envs.base import SlotEnv
+from clustergym.jets.drawing import draw_event
+from clustergym.jets.engine import ENGINE, checked_radius
+from clustergym.jets.events import Events, as_events
+from clustergym.jets.results import Jets, jets_of
+from clustergym.jets.storage import sample_events
+
+
+def given_or_shipped(events: Any, *labels: str) -> Events:
+    """An env's `events=`, or else the shipped events of these processes."""
+    batch = sample_events(*labels) if events is None else as_events(events)
+    if not len(batch):
+        raise InputError("events= holds no events")
+    return batch
+
+
+def one_event(event: Any) -> Events:
+    """`reset`'s option."""
+    batch = as_events(event)
+    if len(batch) != 1:
+        raise InputError(f"an episode takes one event, not {len(batch)}")
+    return batch
+
+
+class JetEnv(SlotEnv):
+    #: The current episode's rows of px, py, pz, E.
+    particles: np.ndarray
+
+    def __init__(self, radius: float, **slot_options: Any) -> None:
+        super().__init__(**slot_options)
+        self.radius = checked_radius(radius)
+
+    @abstractmethod
+    def _engine_within(self, dynamics: np.ndarray) -> np.ndarray:
+        """Where the family's arena keeps the recombination engine."""
+
+    def _engine(self) -> np.ndarray:
+        self._require_reset()
+        return self._engine_within(self.state[self._dynamics])
+
+    def jets(self) -> Jets:
+        """The jets finished so far, by falling pT, with constituents as indices into `particles`."""
+        return jets_of(self._engine(), self.particles)
+
+    def _describe(self) -> str:
+        head = ENGINE.view(self._engine(), "head")
+        return f"step {head['steps']}, {head['remaining']} pseudojets left, {len(self.jets())} jets finished"
+
+    def _draw(self, axes: Any) -> None:
+        draw_event(self.particles, jets_of(self._engine(), self.particles, current=True), axes=axes)
+        if legend := axes.get_legend():
+            legend.set_bbox_to_anchor(None)  # a frame has no margin for it
+            legend.set_loc("upper right")

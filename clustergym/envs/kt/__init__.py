@@ -1,0 +1,1 @@
+"""KtCluster-v0, AntiKtCluster-v0 and CambridgeCluster-v0."""
