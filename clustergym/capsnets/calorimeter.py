@@ -1,0 +1,93 @@
+"""A simple two-layer calorimeter, which turns particles into towers."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from clustergym.core.errors import whole_number
+from clustergym.jets.events import NEUTRINOS, Events, as_events, offsets_of
+from clustergym.jets.kinematics import TWO_PI, from_columns, transverse_momentum
+
+COVERAGE = 3.2
+ELECTRON, MUON = 11, 13
+_ELECTROMAGNETIC = (ELECTRON, 22, 111)
+
+
+class Layer(NamedTuple):
+    """A grid of cells with the resolution stochastic / sqrt(E) ⊕ constant, and an E_T threshold in GeV."""
+
+    eta_cells: int
+    phi_cells: int
+    stochastic: float
+    constant: float
+    threshold: float
+
+
+ELECTROMAGNETIC = Layer(256, 256, 0.10, 0.007, 0.5)
+HADRONIC = Layer(64, 64, 0.50, 0.03, 1.5)
+
+
+def collider_coordinates(momenta: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """pT, pseudorapidity and azimuth of each row. A row along the beam has a large, finite η."""
+    pt = transverse_momentum(momenta)
+    eta = np.arcsinh(momenta[..., 2] / np.maximum(pt, 1e-30))
+    return pt, eta, np.arctan2(momenta[..., 1], momenta[..., 0]) % TWO_PI
+
+
+def azimuth_difference(phi: Any, other: Any) -> Any:
+    """`phi - other`, wrapped to [-π, π)."""
+    return (phi - other + math.pi) % TWO_PI - math.pi
+
+
+def separations(momenta: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """ΔR from each row of `momenta` to each row of `others`."""
+    (_, eta, phi), (_, other_eta, other_phi) = collider_coordinates(momenta), collider_coordinates(others)
+    return np.hypot(eta[:, None] - other_eta, azimuth_difference(phi[:, None], other_phi))
+
+
+def event_of_rows(counts: np.ndarray) -> np.ndarray:
+    """The event of each row, for events of these sizes."""
+    return np.repeat(np.arange(len(counts)), counts)
+
+
+def _read_out(events: Events, layer: Layer, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The event and momentum of each cell of one layer that passes its threshold."""
+    _, eta, phi = collider_coordinates(events.momenta)
+    inside = np.abs(eta) < COVERAGE
+    height, width = 2 * COVERAGE / layer.eta_cells, TWO_PI / layer.phi_cells
+    grid = len(events), layer.eta_cells, layer.phi_cells
+    hit = event_of_rows(events.counts), (eta + COVERAGE) // height, phi // width
+    struck = np.ravel_multi_index(tuple(index[inside].astype(np.int64) for index in hit), grid, "clip")
+    cells, cell_of_particle = np.unique(struck, return_inverse=True)
+    deposited = np.bincount(cell_of_particle, events.momenta[inside, 3], len(cells))
+    energy = rng.normal(
+        deposited, np.hypot(layer.stochastic * np.sqrt(deposited), layer.constant * deposited)
+    )
+    event, row, column = np.unravel_index(cells, grid)
+    # A random place in the cell keeps the grid from beating against an image's pixels.
+    eta = (row + rng.random(len(cells))) * height - COVERAGE
+    phi = (column + rng.random(len(cells))) * width
+    et = energy / np.cosh(eta)
+    seen = et > layer.threshold
+    return event[seen], from_columns({"pt": et[seen], "eta": eta[seen], "phi": phi[seen]})
+
+
+def towers(particles: Any, seed: int = 0) -> Events:
+    """The massless towers of each event, ready for `cluster_jets`, `jet_graph` and a jet env's `events=`.
+
+    Electrons and photons stop in the fine layer, muons and neutrinos in none, and all else in the coarse
+    one. Particles without PDG ids count as hadrons.
+    """
+    events, rng = as_events(particles), np.random.default_rng(whole_number("seed", seed, 0))
+    ids = np.abs(events.per_particle.get("pdg_id", np.zeros(len(events.momenta))))
+    real = transverse_momentum(events.momenta) > 0
+    fine = np.isin(ids, _ELECTROMAGNETIC)
+    coarse = ~fine & ~np.isin(ids, (MUON, *NEUTRINOS))
+    layers = [
+        _read_out(events.keep(stopped & real), layer, rng)
+        for stopped, layer in ((fine, ELECTROMAGNETIC), (coarse, HADRONIC))
+    ]
+    event, momenta = (np.concatenate(column) for column in zip(*layers, strict=True))
+    offsets = offsets_of(np.bincount(event, minlength=len(events)))
+    return Events(momenta[np.argsort(event, kind="stable")], offsets, {}, events.per_event, events.partons)

@@ -1,0 +1,107 @@
+"""The paper's studies as data: the samples, the taggers, the claims, and three sizes of each."""
+
+from typing import NamedTuple
+
+SIZES = ("small", "medium", "paper")
+_SMALL_EVENTS, _PAPER_EVENTS, _PAPER_EPOCHS = 15, 500_000, 50
+
+
+class Entry(NamedTuple):
+    """A network or a tree baseline. With `merged`, it is trained with all backgrounds as one class."""
+
+    name: str
+    model: str
+    epochs: int = 0
+    view: str = ""
+    merged: bool = False
+
+
+class Claim(NamedTuple):
+    """That the AUC of `first` is "above" that of `second`, or "level" with it, against one background."""
+
+    first: str
+    relation: str
+    second: str
+    background: str
+
+
+class Study(NamedTuple):
+    """The first process is the signal. `events` (for each process) and epochs are the medium size's."""
+
+    processes: tuple[str, ...]
+    events: int
+    entries: tuple[Entry, ...]
+    claims: tuple[Claim, ...] = ()
+    paper: str = ""
+    draws_capsules: bool = False
+
+    def events_at(self, size: str) -> int:
+        return {"small": _SMALL_EVENTS, "medium": self.events}.get(size, _PAPER_EVENTS // len(self.processes))
+
+    @staticmethod
+    def epochs_at(size: str, entry: Entry) -> int:
+        return {"small": 1, "medium": entry.epochs}.get(size, _PAPER_EPOCHS)
+
+
+_QCD, _QCD_EVENTS = ("zprime", "qcd"), 20_000
+_ADABOOST, _TREES = Entry("AdaBoost", "adaboost"), Entry("trees with masses", "trees")
+_SIMPLIFIED = Entry("simplified", "simple", 6)
+
+STUDIES = {
+    "qcd": Study(
+        _QCD,
+        _QCD_EVENTS,
+        (Entry("pooling", "pooling", 5), _SIMPLIFIED, Entry("convolutional", "conv", 3), _ADABOOST, _TREES),
+        (Claim("pooling", "above", _TREES.name, "qcd"), Claim("convolutional", "above", _TREES.name, "qcd")),
+        "accuracy about 96%, and 95.6% for the simplified CapsNet",
+    ),
+    "inside": Study(_QCD, _QCD_EVENTS, (_SIMPLIFIED,), paper="accuracy 95.6%", draws_capsules=True),
+    "ditop": Study(
+        _QCD,
+        10_000,
+        (Entry("CapsNet", "conv", 3, "ditop"), Entry("CNN", "cnn", 3, "jets")),
+        (Claim("CapsNet", "level", "CNN", "qcd"),),
+    ),
+    "top-jets": Study(
+        _QCD,
+        10_000,
+        (Entry("CapsNet", "jet", 4), Entry("CNN", "cnn", 4)),
+        (Claim("CapsNet", "level", "CNN", "qcd"),),
+    ),
+    "continuum": Study(
+        ("zprime", "tt"),
+        10_000,
+        (Entry("pooling", "pooling", 4), Entry("convolutional", "conv", 2), _ADABOOST, _TREES),
+        (
+            Claim("pooling", "above", "AdaBoost", "tt"),
+            Claim("pooling", "above", "convolutional", "tt"),
+            Claim("AdaBoost", "above", "convolutional", "tt"),
+        ),
+    ),
+    "mixed": Study(
+        ("zprime", "qcd", "tt"),
+        7_000,
+        (
+            Entry("pooling, 3 classes", "pooling", 3),
+            Entry("pooling, 2 classes", "pooling", 3, merged=True),
+            Entry("convolutional, 3 classes", "conv", 2),
+            Entry("convolutional, 2 classes", "conv", 2, merged=True),
+        ),
+        (
+            Claim("pooling, 3 classes", "above", "pooling, 2 classes", "qcd"),
+            Claim("pooling, 3 classes", "level", "pooling, 2 classes", "tt"),
+            Claim("convolutional, 3 classes", "level", "convolutional, 2 classes", "qcd"),
+        ),
+    ),
+    "tth": Study(
+        ("tth", "ttbb"),
+        1500,
+        (
+            Entry("calorimeter", "tth", 6, "event"),
+            Entry("objects", "tth", 6, "objects"),
+            Entry("truth", "tth", 6, "truth"),
+        ),
+        (Claim("objects", "above", "calorimeter", "ttbb"), Claim("truth", "above", "objects", "ttbb")),
+        "AUC 0.715, 0.792 and 0.927",
+    ),
+}

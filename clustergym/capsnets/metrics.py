@@ -1,0 +1,78 @@
+"""How well scores tell signal from background, with bootstrap uncertainties."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from clustergym.core.errors import InputError
+
+EFFICIENCIES = (0.3, 0.5)
+ESTIMATORS = ("difference", "signal")
+_RESAMPLES = 200
+
+
+def estimate(lengths: np.ndarray, estimator: str = "difference") -> np.ndarray:
+    """Eq. 15 for capsule lengths of (events, classes): the signal's length, less all the others' or alone."""
+    if estimator not in ESTIMATORS:
+        raise InputError(f"the estimator must be one of {', '.join(ESTIMATORS)}, not {estimator!r}")
+    return lengths[:, 0] - (lengths[:, 1:].sum(axis=1) if estimator == "difference" else 0)
+
+
+class Roc(NamedTuple):
+    """The efficiencies for signal and background as the threshold falls, from 0 to 1."""
+
+    signal: np.ndarray
+    background: np.ndarray
+
+    def auc(self) -> float:
+        return float(np.trapezoid(self.signal, self.background))
+
+    def background_at(self, efficiency: float) -> float:
+        """Where the curve first reaches this signal efficiency; tied scores are shared out evenly."""
+        after = int(np.searchsorted(self.signal, efficiency - 1e-12))
+        around = slice(after - 1, after + 1)
+        return float(np.interp(efficiency, self.signal[around], self.background[around]))
+
+
+def roc_curves(scores: np.ndarray, is_signal: np.ndarray, resamples: int = 0) -> list[Roc]:
+    """The curve, then those of resampled events. Scores of the same events get the same resamples."""
+    scores, is_signal = np.asarray(scores), np.asarray(is_signal, bool)
+    if is_signal.all() or not is_signal.any():
+        raise InputError("a ROC curve needs both signal and background events, and there is only one class")
+    if not np.isfinite(scores).all():
+        raise InputError(f"the score of event {np.isfinite(scores).argmin()} is not finite")
+    levels, rank = np.unique(-scores, return_inverse=True)
+    rng = np.random.default_rng(0)
+
+    def efficiencies(ranks: np.ndarray, resampled: bool) -> np.ndarray:
+        drawn = rng.choice(ranks, len(ranks)) if resampled else ranks
+        return np.bincount(drawn + 1, minlength=len(levels) + 1).cumsum() / len(ranks)
+
+    sides = rank[is_signal], rank[~is_signal]
+    return [Roc(*(efficiencies(side, draw > 0) for side in sides)) for draw in range(1 + resamples)]
+
+
+def resampled_aucs(scores: np.ndarray, is_signal: np.ndarray) -> np.ndarray:
+    """The AUC and then its bootstrap replicas. Subtract two taggers' for the error on their difference."""
+    return np.array([curve.auc() for curve in roc_curves(scores, is_signal, _RESAMPLES)])
+
+
+def _rejection(rates: np.ndarray, background_events: int) -> dict[str, Any]:
+    if rates[0] == 0:  # nothing passed, so fewer than three were expected, at 95% confidence
+        return {"value": background_events / 3, "error": None, "lower_limit": True}
+    return {"value": float(1 / rates[0]), "error": float(rates[1:].std() / rates[0] ** 2)}
+
+
+def measure(lengths: np.ndarray, labels: np.ndarray, estimator: str = "difference") -> dict[str, Any]:
+    """AUC and background rejection of class 0 against the rest, and the accuracy of the longest capsule."""
+    curves = roc_curves(estimate(lengths, estimator), labels == 0, _RESAMPLES)
+    aucs, right = np.array([curve.auc() for curve in curves]), lengths.argmax(axis=1) == labels
+    figures: dict[str, Any] = {
+        "events": len(labels),
+        "auc": {"value": float(aucs[0]), "error": float(aucs[1:].std())},
+        "accuracy": {"value": float(right.mean()), "error": float(right.std() / np.sqrt(len(right)))},
+    }
+    for efficiency in EFFICIENCIES:
+        rates = np.array([curve.background_at(efficiency) for curve in curves])
+        figures[f"rejection_{100 * efficiency:.0f}"] = _rejection(rates, int((labels != 0).sum()))
+    return figures

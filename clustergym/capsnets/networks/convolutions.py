@@ -1,0 +1,79 @@
+"""Convolutions that are periodic in φ, and stacks of them that use an image's sparsity."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from clustergym.capsnets.networks.sparse import SparseMaps, convolve, sparse_maps
+from clustergym.core.errors import InputError
+
+Scale = Callable[[Tensor], Tensor]
+
+
+def _unscaled(pixels: Tensor) -> Tensor:
+    return pixels
+
+
+class Convolution(nn.Module):
+    """A square convolution. If periodic, it pads φ (the columns) with half a kernel from the far side."""
+
+    def __init__(self, inputs: int, outputs: int, size: int, stride: int = 1, periodic: bool = True) -> None:
+        super().__init__()
+        if not 1 <= stride <= size:
+            raise InputError(f"the stride must be from 1 to the kernel's size, {size}, not {stride}")
+        self.stride, self.wrap = stride, size // 2 * periodic
+        self.weight = nn.Parameter(nn.init.kaiming_normal_(torch.empty(outputs, inputs, size, size)))
+        self.bias = nn.Parameter(torch.zeros(outputs))
+
+    def padded(self, maps: Tensor) -> Tensor:
+        return torch.cat([maps[..., -self.wrap :], maps, maps[..., : self.wrap]], -1) if self.wrap else maps
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return functional.conv2d(self.padded(maps), self.weight, self.bias, self.stride)
+
+    def sparse(self, maps: SparseMaps) -> SparseMaps:
+        if maps.shape[1] < self.weight.shape[-1] or maps.shape[2] < self.wrap:
+            raise InputError(
+                f"maps of {maps.shape[1:]} are too small for a kernel of {self.weight.shape[-1]}"
+            )
+        return convolve(maps, self.weight, self.bias, self.stride, self.wrap)
+
+
+class OverlayConvolution(Convolution):
+    """A 3-D convolution over overlaid maps, whose kernel is as deep as the overlay."""
+
+    def forward(self, maps: Tensor) -> Tensor:
+        volume, stride = self.padded(maps)[:, None], (1, self.stride, self.stride)
+        return functional.conv3d(volume, self.weight[:, None], self.bias, stride)[:, :, 0]
+
+
+class ConvolutionStack(nn.Module):
+    """Convolutions with a ReLU between them, after `margin` rows of zeros at each end in η.
+
+    `scale` is applied first, to each pixel, and must leave zero as it is.
+    While `compiled` is set, images on the CPU take the sparse route, which gives the same numbers.
+    """
+
+    def __init__(
+        self, *layers: Convolution, scale: Scale = _unscaled, margin: int = 0, compiled: bool = True
+    ) -> None:
+        super().__init__()
+        self.scale = scale
+        self.layers, self.margin, self.compiled = nn.ModuleList(layers), margin, compiled
+
+    def forward(self, images: Tensor) -> Tensor:
+        if self.margin:
+            images = functional.pad(images, (0, 0, self.margin, self.margin))
+        # The gradient of an image is not sparse.
+        if self.compiled and images.is_cpu and not images.requires_grad:
+            maps = sparse_maps(images)
+            maps = maps._replace(values=self.scale(maps.values))
+            for depth, layer in enumerate(self.layers):
+                assert isinstance(layer, Convolution)
+                maps = layer.sparse(maps.relu() if depth else maps)
+            return maps.dense()
+        for depth, layer in enumerate(self.layers):
+            images = layer(images.relu() if depth else self.scale(images))
+        return images

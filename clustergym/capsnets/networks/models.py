@@ -1,0 +1,223 @@
+"""The paper's networks. Each takes the images of `capsnets.draw` as they are, and scales them itself."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from clustergym.capsnets.images import JET_SIZE, POOLED_SIZE, SIZE, VIEWS
+from clustergym.capsnets.networks.capsules import (
+    SQUASHES,
+    CapsuleLayer,
+    Decoder,
+    GridCapsuleLayer,
+    lengths,
+    margin_loss,
+    primary_capsules,
+)
+from clustergym.capsnets.networks.convolutions import Convolution, ConvolutionStack, OverlayConvolution
+from clustergym.core.errors import InputError, whole_number
+
+_PRIMARY_DIMENSIONS, _DIMENSIONS = 6, 8
+_POOL = SIZE // POOLED_SIZE
+#: A typical jet's E_T, which puts a normalised jet image on the scale of an event's.
+_JET_ET = 400.0
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """All that it takes to build a network again. An empty view means the model's first."""
+
+    model: str = "conv"
+    view: str = ""
+    squash: str = "linear"
+    hidden_capsules: int = 0
+
+    def __post_init__(self) -> None:
+        if self.model not in MODELS:
+            raise InputError(f"the model must be one of {', '.join(MODELS)}, not {self.model!r}")
+        views = MODELS[self.model].views
+        object.__setattr__(self, "view", self.view or views[0])
+        if self.view not in views:
+            raise InputError(f"the {self.model} model sees the views {', '.join(views)}, not {self.view!r}")
+        if self.squash not in SQUASHES:
+            raise InputError(f"the squash must be one of {', '.join(SQUASHES)}, not {self.squash!r}")
+        whole_number("hidden_capsules", self.hidden_capsules, 0, 256)
+        if self.model == "cnn" and (self.hidden_capsules or self.squash != "linear"):
+            raise InputError("the cnn model has no capsules to squash or stack")
+
+    def build(self, classes: int) -> "Network":
+        return MODELS[self.model].build(self, whole_number("the number of classes", classes, 2, 100))
+
+
+class Network(nn.Module):
+    """Maps images to one vector for each class, (events, classes, dimensions), whose length is its score."""
+
+    def loss(self, images: Tensor, labels: Tensor) -> Tensor:
+        """Each event's loss."""
+        raise NotImplementedError
+
+    def use_plain_torch(self) -> None:
+        """Leave the compiled CPU routes for torch's own operations, as tracing and export need."""
+        for module in self.modules():
+            if isinstance(module, ConvolutionStack | CapsuleLayer):
+                module.compiled = False
+
+
+def _root(et: Tensor) -> Tensor:
+    """Leaves empty pixels empty, and soft ones visible beside hard ones."""
+    return et.sqrt()
+
+
+def _jet_root(shares: Tensor) -> Tensor:
+    return _root(_JET_ET * shares)
+
+
+def _log_pooled(images: Tensor) -> Tensor:
+    """What the decoder redraws: the towers as the pooled view shows them, or a jet at 20x20."""
+    if images.shape[-1] == POOLED_SIZE:
+        return images
+    if images.shape[-1] == JET_SIZE:
+        return (_JET_ET * functional.avg_pool2d(images, 2, divisor_override=1)).log1p()
+    return functional.avg_pool2d(images[:, :1], _POOL, divisor_override=1).log1p()
+
+
+class CapsNet(Network):
+    """Feature maps, primary capsules, any hidden capsules, and one capsule for each class."""
+
+    def __init__(
+        self,
+        features: nn.Module,
+        architecture: Architecture,
+        outputs: tuple[int, int],
+        reconstruction_weight: float = 5e-5,
+    ) -> None:
+        super().__init__()
+        self.features, self.squash = features, SQUASHES[architecture.squash]
+        self.reconstruction_weight = reconstruction_weight
+        empty = torch.zeros(1, *VIEWS[architecture.view].shape)
+        with torch.no_grad():
+            _, maps, rows, columns = features(empty).shape
+        grid, hidden = (
+            (rows, columns, maps // _PRIMARY_DIMENSIONS),
+            (architecture.hidden_capsules, _DIMENSIONS),
+        )
+        self.capsules = nn.Sequential(
+            GridCapsuleLayer(grid, _PRIMARY_DIMENSIONS, hidden if hidden[0] else outputs, self.squash)
+        )
+        if hidden[0]:
+            self.capsules.append(CapsuleLayer(hidden, outputs, self.squash))
+        self.decoder = Decoder(outputs, _log_pooled(empty).numel())
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.capsules(primary_capsules(self.features(images), _PRIMARY_DIMENSIONS, self.squash))
+
+    def loss(self, images: Tensor, labels: Tensor) -> Tensor:
+        capsules = self(images)
+        misses = self.decoder(capsules, labels) - _log_pooled(images).flatten(1)
+        return margin_loss(capsules, labels) + self.reconstruction_weight * (misses**2).sum(dim=1)
+
+    def reconstruct(self, images: Tensor) -> Tensor:
+        """The decoder's log(1 + E_T) from each event's longest capsule, as (events, rows, columns)."""
+        capsules = self(images)
+        return self.decoder(capsules, lengths(capsules).argmax(dim=1)).view_as(_log_pooled(images)[:, 0])
+
+
+def _strided(architecture: Architecture, classes: int) -> Network:
+    maps = VIEWS[architecture.view].shape[0]
+    first = OverlayConvolution if architecture.model == "tth" else Convolution
+    stack = ConvolutionStack(
+        first(maps, 32, 9, 2),
+        Convolution(32, 32, 9, 2),
+        Convolution(32, 32, 5, 2),
+        Convolution(32, 96, 3),
+        scale=_root,
+    )
+    return CapsNet(stack, architecture, (classes, _DIMENSIONS))
+
+
+def _single_jet(architecture: Architecture, classes: int) -> Network:
+    layers = (1, 32, 5, 1), (32, 32, 5, 2), (32, 32, 3, 1), (32, 96, 3, 2)
+    stack = ConvolutionStack(*(Convolution(*layer, periodic=False) for layer in layers), scale=_jet_root)
+    return CapsNet(stack, architecture, (classes, _DIMENSIONS))
+
+
+def _simplified(architecture: Architecture, classes: int) -> Network:
+    stack = ConvolutionStack(Convolution(1, 32, 5), Convolution(32, 32, 5, 2), Convolution(32, 48, 5, 2))
+    return CapsNet(stack, architecture, (classes, 2), reconstruction_weight=5e-4)
+
+
+class _PoolingBranches(nn.Module):
+    """Maxima at 45x45 keep the jets' shapes and places, and averages keep E_T. The two meet at 9x9."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.maxima = ConvolutionStack(
+            Convolution(1, 32, 5), Convolution(32, 40, 9, 5), scale=_root, margin=6
+        )
+        self.averages = nn.ModuleList(
+            ConvolutionStack(Convolution(1, 8, size), margin=size // 2) for size in (3, 5, 9)
+        )
+        self.joint = ConvolutionStack(
+            Convolution(64, 48, 3), Convolution(48, 96, 3), margin=1, compiled=False
+        )
+
+    def forward(self, images: Tensor) -> Tensor:
+        averages = functional.avg_pool2d(images, _POOL)
+        maps = [functional.avg_pool2d(branch(averages).relu(), 5) for branch in self.averages]
+        maps.append(self.maxima(functional.max_pool2d(images, _POOL)).relu())
+        return self.joint(torch.cat(maps, dim=1))
+
+
+def _pooling(architecture: Architecture, classes: int) -> Network:
+    return CapsNet(_PoolingBranches(), architecture, (classes, _DIMENSIONS))
+
+
+class DeepTop(Network):
+    """A DeepTop-style CNN. Two jets pass through the same convolutions, and meet in the dense layers."""
+
+    def __init__(self, architecture: Architecture, classes: int) -> None:
+        super().__init__()
+
+        def block(inputs: int, **options: Any) -> list[nn.Module]:
+            pair = (Convolution(maps, 32, 4, periodic=False) for maps in (inputs, 32))
+            return [ConvolutionStack(*pair, **options), nn.MaxPool2d(2), nn.ReLU()]
+
+        self.each_jet = nn.Sequential(
+            *block(1, scale=_jet_root),
+            *block(32, compiled=False),
+            nn.Flatten(),
+            nn.Linear(800, 64),
+            nn.ReLU(),
+        )
+        self.width = 64 * VIEWS[architecture.view].shape[0]
+        self.head = nn.Sequential(
+            nn.Linear(self.width, 256), nn.ReLU(), nn.Linear(256, 256), nn.ReLU(), nn.Linear(256, classes)
+        )
+
+    def logits(self, images: Tensor) -> Tensor:
+        return self.head(self.each_jet(images.flatten(0, 1)[:, None]).view(-1, self.width))
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.logits(images).softmax(dim=1)[..., None]
+
+    def loss(self, images: Tensor, labels: Tensor) -> Tensor:
+        return functional.cross_entropy(self.logits(images), labels, reduction="none")
+
+
+class _Model(NamedTuple):
+    build: Callable[[Architecture, int], Network]
+    views: tuple[str, ...]
+
+
+MODELS = {
+    "conv": _Model(_strided, ("event", "ditop")),
+    "pooling": _Model(_pooling, ("event",)),
+    "simple": _Model(_simplified, ("pooled",)),
+    "jet": _Model(_single_jet, ("jet",)),
+    "tth": _Model(_strided, ("objects", "event", "truth")),
+    "cnn": _Model(DeepTop, ("jet", "jets")),
+}

@@ -1,0 +1,88 @@
+"""What a user asks of a trained tagger: its figures on a sample, and its scores for a file."""
+
+import csv
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from clustergym.capsnets import plots
+from clustergym.capsnets.metrics import estimate, measure, roc_curves
+from clustergym.capsnets.sample import Sample, is_sample_file, load_sample
+from clustergym.capsnets.simulation import read_batches
+from clustergym.capsnets.tagger import Tagger
+from clustergym.capsnets.trees import BASELINES, baseline_lengths
+from clustergym.core.errors import InputError
+from clustergym.core.files import PathLike, atomic_path
+
+
+def evaluate(
+    tagger: Tagger,
+    sample: Sample,
+    *,
+    every_event: bool = False,
+    estimator: str = "difference",
+    baselines: bool = False,
+    figures: PathLike | None = None,
+    seed: int = 0,
+) -> list[dict[str, Any]]:
+    """The tagger's figures on the sample's test part, or on `every_event` of a sample that it has not seen.
+
+    With `baselines`, trees fitted to the training part follow it. `figures` is a folder for plots.
+    """
+    if baselines and every_event:
+        raise InputError(
+            "the baselines learn from a part of the sample, so they cannot be tested on all of it"
+        )
+    sample = tagger.in_own_classes(sample)
+    test = sample if every_event else sample[sample.part("test")]
+    capsules = tagger.capsules(test)
+    lengths = {tagger.architecture.model: np.linalg.norm(capsules, axis=-1)}
+    lengths |= {name: baseline_lengths(name, sample, seed) for name in BASELINES if baselines}
+    rows = [{"tagger": name, **measure(own, test.labels, estimator)} for name, own in lengths.items()]
+    if figures is not None:
+        curves = {
+            name: roc_curves(estimate(own, estimator), test.labels == 0)[0] for name, own in lengths.items()
+        }
+        plots.save_figure(
+            plots.roc_figure({" and ".join(test.classes[1:]): curves}), Path(figures, "roc.png")
+        )
+        plots.save_figure(plots.event_figure(test, tagger.architecture.view), Path(figures, "events.png"))
+        if capsules.shape[2] > 1:
+            plots.save_capsule_figures(test, capsules, figures)
+    return rows
+
+
+def predictions(
+    tagger: Tagger, path: PathLike, *, detector: str = "auto", estimator: str = "difference", seed: int = 0
+) -> Iterator[dict[str, Any]]:
+    """A row for each event of a sample or an event file: its score, and each class's capsule length.
+
+    An event that fails the tagger's selection is scored too, but is unlike any that the tagger learned from:
+    its `selected` is 0.
+    """
+    batches: Iterable[tuple[Sample, np.ndarray]]
+    if is_sample_file(path):
+        sample = load_sample(path)
+        batches = [(sample, np.ones(len(sample), bool))]
+    else:
+        batches = read_batches(path, tagger.selection, detector=detector, seed=seed)
+    names, first = ["selected", "score", *(f"length_{name}" for name in tagger.classes)], 0
+    for batch, passed in batches:
+        lengths = tagger.lengths(batch)
+        columns = passed.astype(int), estimate(lengths, estimator), *lengths.T
+        for event, row in enumerate(zip(*(column.tolist() for column in columns), strict=True), first):
+            yield {"event": event} | {name: round(value, 7) for name, value in zip(names, row, strict=True)}
+        first += len(batch)
+
+
+def write_csv(rows: Iterable[dict[str, Any]], path: PathLike) -> tuple[int, int]:
+    """Write predictions. Returns the number of events, and of selected ones."""
+    events = selected = 0
+    with atomic_path(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        for row in rows:
+            writer.writerows([row.values()] if events else [row.keys(), row.values()])
+            events, selected = events + 1, selected + row["selected"]
+    return events, selected

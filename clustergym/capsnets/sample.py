@@ -1,0 +1,174 @@
+"""Labelled calorimeter events, stored sparsely: a list of hits from which every kind of image is drawn."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from clustergym.core.errors import InputError
+from clustergym.core.files import PathLike
+from clustergym.core.weights import load_weights, save_weights
+from clustergym.jets.events import Events, offsets_of
+from clustergym.jets.kinematics import from_columns
+
+VERSION = 1
+_KIND = "tagger sample"
+#: Of every five events of a class, in order.
+_PARTS = {"train": (0, 1, 2), "validation": (3,), "test": (4,)}
+
+
+class Kind(IntEnum):
+    """What a hit is. All but towers mark the axis of a reconstructed object with its pT."""
+
+    TOWER = 0
+    LEPTON = 1
+    LIGHT_JET = 2
+    LEPTONIC_B = 3
+    HADRONIC_B = 4
+    OTHER_B = 5
+
+
+class Hits(NamedTuple):
+    """`jet` is 0 or 1 for a tower in one of the two leading jets, and otherwise -1."""
+
+    et: np.ndarray
+    eta: np.ndarray
+    phi: np.ndarray
+    kind: np.ndarray
+    jet: np.ndarray
+
+
+_HIT_TYPES = (np.float32, np.float32, np.float32, np.uint8, np.int8)
+
+
+def as_hits(columns: Sequence[np.ndarray]) -> Hits:
+    return Hits(*(np.asarray(column, kind) for column, kind in zip(columns, _HIT_TYPES, strict=True)))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sample:
+    """Event i has hits `offsets[i]:offsets[i + 1]` and the class `classes[labels[i]]`. Class 0 is the signal.
+
+    `jets` is (events, 2, 4): the pT, η, φ and mass of the two leading jets, or zeros where there is none.
+    `selection` names the jets and cuts that made it.
+    """
+
+    hits: Hits
+    offsets: np.ndarray
+    jets: np.ndarray
+    labels: np.ndarray
+    classes: tuple[str, ...]
+    selection: str
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __repr__(self) -> str:
+        return f"Sample({self.selection}, {self.class_sizes()})"
+
+    def __getitem__(self, which: Any) -> "Sample":
+        """The events of a slice, a mask or a list of indices."""
+        which = [which] if np.isscalar(which) else which
+        starts = self.offsets[:-1][which]
+        counts = self.offsets[1:][which] - starts
+        offsets = offsets_of(counts)
+        rows = np.repeat(starts - offsets[:-1], counts) + np.arange(offsets[-1])
+        hits = Hits(*(column[rows] for column in self.hits))
+        return Sample(hits, offsets, self.jets[which], self.labels[which], self.classes, self.selection)
+
+    def class_sizes(self) -> dict[str, int]:
+        sizes = np.bincount(self.labels, minlength=len(self.classes))
+        return dict(zip(self.classes, sizes.tolist(), strict=True))
+
+    def relabelled(self, names: Sequence[str]) -> "Sample":
+        """The same events with these class names, one each. The first event's class is the signal."""
+        index = {name: label for label, name in enumerate(dict.fromkeys(names))}
+        return replace(self, labels=np.array([index[name] for name in names], np.int32), classes=tuple(index))
+
+    def with_signal(self, name: str) -> "Sample":
+        """The same events with this class first."""
+        if name not in self.classes:
+            raise InputError(f"the signal must be one of the classes {', '.join(self.classes)}, not {name!r}")
+        return self.in_classes((name, *(other for other in self.classes if other != name)))
+
+    def in_classes(self, classes: tuple[str, ...]) -> "Sample":
+        """The same events, with labels that count in another list of classes, which holds all of these."""
+        labels = np.array([classes.index(name) for name in self.classes], np.int32)[self.labels]
+        return replace(self, labels=labels, classes=classes)
+
+    def places(self) -> np.ndarray:
+        """How many events of its own class come before each event."""
+        places = np.empty(len(self), np.int64)
+        for label, size in enumerate(self.class_sizes().values()):
+            places[self.labels == label] = np.arange(size)
+        return places
+
+    def part(self, name: str) -> np.ndarray:
+        """The indices of the "train", "validation" or "test" events, 3:1:1 in each class.
+
+        An event's part depends only on its place in its class, so it is the same in every mix of classes.
+        """
+        return np.flatnonzero(np.isin(self.places() % 5, _PARTS[name]))
+
+    def checksum(self) -> int:
+        total = zlib.crc32(repr(self.classes).encode())
+        for array in *self.hits, self.offsets, self.labels:
+            total = zlib.crc32(np.ascontiguousarray(array).data, total)
+        return total
+
+    def check_trainable(self) -> None:
+        """Refuse a sample that lacks a class, or in which a part would."""
+        if len(self.classes) < 2:
+            raise InputError(f"training needs at least two classes, and every event is {self.classes[0]!r}")
+        for name, size in self.class_sizes().items():
+            if size < 5:
+                raise InputError(f"the 3:1:1 split needs five events of each class, and {name!r} has {size}")
+
+    def towers(self) -> Events:
+        """The towers as four-momenta: `events=` for a jet env, and one by one the input of `jet_graph`."""
+        kept = self.hits.kind == Kind.TOWER
+        columns = {"pt": self.hits.et[kept], "eta": self.hits.eta[kept], "phi": self.hits.phi[kept]}
+        per_event = {"label": np.array(self.classes)[self.labels]}
+        return Events(from_columns(columns), offsets_of(kept)[self.offsets], {}, per_event)
+
+    def save(self, path: PathLike) -> None:
+        arrays = self.hits._asdict() | {"offsets": self.offsets, "jets": self.jets, "labels": self.labels}
+        about = {"version": VERSION, "classes": self.classes, "selection": self.selection}
+        save_weights(path, _KIND, about, arrays)
+
+
+def is_sample_file(path: PathLike) -> bool:
+    """Whether a file starts as ours do, with a length and then JSON, and not as any event format does."""
+    with Path(path).open("rb") as file:
+        return file.read(10)[4:] == b'\0\0\0\0{"'
+
+
+def load_sample(path: PathLike) -> Sample:
+    """The sample that `Sample.save` wrote."""
+    about, arrays = load_weights(path, _KIND)
+    if about["version"] > VERSION:
+        raise InputError(f"{path} has sample version {about['version']}; upgrade clustergym to read it")
+    hits = as_hits([arrays.pop(name) for name in Hits._fields])
+    return Sample(hits, **arrays, classes=tuple(about["classes"]), selection=about["selection"])
+
+
+def join(samples: Sequence[Sample]) -> Sample:
+    """Samples end to end. Classes of the same name merge, and the first sample's signal stays the signal."""
+    selections = {sample.selection for sample in samples}
+    if len(selections) != 1:
+        raise InputError(f"samples need one selection to be joined, and these have {sorted(selections)}")
+    if len(samples) == 1:
+        return samples[0]
+    classes = tuple(dict.fromkeys(name for sample in samples for name in sample.classes))
+    return Sample(
+        Hits(*map(np.concatenate, zip(*(sample.hits for sample in samples), strict=True))),
+        offsets_of(np.concatenate([np.diff(sample.offsets) for sample in samples])),
+        np.concatenate([sample.jets for sample in samples]),
+        np.concatenate([sample.in_classes(classes).labels for sample in samples]),
+        classes,
+        samples[0].selection,
+    )

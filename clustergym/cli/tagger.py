@@ -1,0 +1,309 @@
+"""`clustergym tagger`."""
+
+import json
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+tagger = typer.Typer(
+    help="Tag collider events and jets with capsule networks.\n\n"
+    "Example: clustergym tagger study qcd --size small --folder studies",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
+Jobs = Annotated[int, typer.Option(help="Processes that generate events, or -1 for every core.")]
+Device = Annotated[str, typer.Option(help="auto (a GPU if there is one), cpu, cuda, cuda:1, ...")]
+Detector = Annotated[str, typer.Option(help="simple or delphes.")]
+FileDetector = Annotated[
+    str, typer.Option(help="simple, delphes, none (for towers), or auto: simple for particles with PDG ids.")
+]
+Estimator = Annotated[
+    str, typer.Option(help="signal (its capsule's length), or difference (less the backgrounds').")
+]
+TaggerFile = Annotated[Path, typer.Argument(metavar="TAGGER", help="A file that `train` wrote.")]
+SampleFile = Annotated[Path, typer.Argument(help="A file that `simulate` or `prepare` wrote.")]
+Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
+Processes = Annotated[list[str], typer.Argument(help="zprime, qcd, tt, or with Sherpa tth and ttbb.")]
+
+_COLUMNS = {"auc": ".4f", "accuracy": ".3f", "rejection_30": ".1f", "rejection_50": ".1f"}
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[str, int, int], None]]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("starting", total=None)
+        yield lambda name, done, total: bar.update(task, description=name, completed=done, total=total)
+
+
+def _spare_inputs(output: Path | None, *inputs: Path | str) -> None:
+    from clustergym.core.errors import InputError
+
+    if output is not None and output.exists() and any(output.samefile(path) for path in inputs):
+        raise InputError(f"{output} is an input; write to another file")
+
+
+def _table(rows: list[dict[str, Any]]) -> str:
+    def cell(figure: dict[str, Any], style: str) -> str:
+        if figure["error"] is None:
+            return f"> {figure['value']:{style}}"
+        return f"{figure['value']:{style}} +- {figure['error']:{style}}"
+
+    lines = [["tagger", "AUC", "accuracy", "rejection at 30%", "rejection at 50%"]]
+    for row in rows:
+        name = row["tagger"] + (f" against {row['background']}" if "background" in row else "")
+        lines.append([name, *(cell(row[key], style) for key, style in _COLUMNS.items())])
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
+
+def _save_sample(sample: Any, output: Path, as_json: bool) -> None:
+    sample.save(output)
+    sizes = sample.class_sizes()
+    summary = {"output": str(output), "selection": sample.selection, "events": sizes}
+    listed = ", ".join(f"{size:,} {name}" for name, size in sizes.items())
+    print(json.dumps(summary) if as_json else f"{listed}; the signal is {sample.classes[0]}: {output}")
+
+
+@tagger.command()
+def simulate(
+    processes: Processes,
+    output: Output,
+    events: Annotated[int, typer.Option("--events", "-n", help="Selected events for each process.")] = 1000,
+    detector: Detector = "simple",
+    seed: Seed = 0,
+    n_jobs: Jobs = -1,
+    as_json: AsJson = False,
+) -> None:
+    """Generate a sample of selected calorimeter events. The first process is the signal.
+
+    Example: clustergym tagger simulate zprime qcd --events 5000 --output events.sample
+    """
+    from functools import partial
+
+    from clustergym import capsnets
+    from clustergym.capsnets.processes import check_processes
+
+    check_processes(processes)
+    with _progress() as report:
+        make = partial(capsnets.simulate, count=events, seed=seed, detector=detector, n_jobs=n_jobs)
+        parts = [make(name, progress=partial(report, name)) for name in dict.fromkeys(processes)]
+    _save_sample(capsnets.join(parts), output, as_json)
+
+
+@tagger.command()
+def prepare(
+    files: Annotated[list[str], typer.Argument(help="Event files or samples, each as FILE or LABEL=FILE.")],
+    output: Output,
+    selection: Annotated[str, typer.Option(help="dijet, jet (one fat jet) or tth.")] = "dijet",
+    signal: Annotated[str | None, typer.Option(help="The signal's label; by default the first.")] = None,
+    detector: FileDetector = "auto",
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Make a sample from your own files of particles or towers.
+
+    Example: clustergym tagger prepare zprime=signal.root qcd=dijets.root --output events.sample
+    """
+    from clustergym.capsnets import simulation
+
+    labels: dict[str, str | None] = {}
+    for file in files:
+        label, _, path = ("", "", file) if Path(file).exists() or "=" not in file else file.partition("=")
+        labels[path] = label or None
+    _spare_inputs(output, *labels)
+    sample = simulation.prepare(labels, selection, detector=detector, seed=seed)
+    _save_sample(sample if signal is None else sample.with_signal(signal), output, as_json)
+
+
+@tagger.command()
+def train(
+    sample: SampleFile,
+    output: Output,
+    model: Annotated[str, typer.Option(help="pooling, conv, simple, jet, tth or cnn.")] = "pooling",
+    view: Annotated[
+        str, typer.Option(help="conv: event or ditop. tth: objects, event or truth. cnn: jet or jets.")
+    ] = "",
+    squash: Annotated[str, typer.Option(help="linear or quadratic.")] = "linear",
+    hidden_capsules: Annotated[int, typer.Option(help="Add a layer of this many capsules.")] = 0,
+    epochs: Annotated[int, typer.Option(help="The most epochs.")] = 30,
+    patience: Annotated[int, typer.Option(help="Stop after this many epochs without a gain.")] = 3,
+    batch_size: Annotated[int, typer.Option(help="Events in a step, over all ranks.")] = 32,
+    augment: Annotated[bool, typer.Option(help="Turn and mirror events at random.")] = True,
+    device: Device = "auto",
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Train a tagger and test it. If it is stopped, the same command goes on. It also runs under torchrun.
+
+    Example: clustergym tagger train events.sample --model pooling --epochs 5 --output zprime.tagger
+    """
+    from clustergym import capsnets
+    from clustergym.capsnets import reports
+
+    architecture = capsnets.Architecture(model, view, squash, hidden_capsules)
+    schedule, events = (
+        capsnets.Schedule(epochs, patience, batch_size, augment, seed),
+        capsnets.load_sample(sample),
+    )
+    with _progress() as show:
+
+        def report(run: Any) -> None:
+            show("training", run.step, epochs * run.steps_per_epoch)
+            if run.history and run.loss_sum == 0:
+                words = "epoch {}: loss {loss:.4f}, validation accuracy {accuracy:.4f}"
+                typer.echo(words.format(len(run.history), **run.history[-1]), err=True)
+
+        trained, run = capsnets.train(
+            events, architecture, schedule, checkpoint=output, device=device, report=report
+        )
+    if os.environ.get("RANK", "0") == "0":
+        rows = reports.evaluate(trained, events)
+        summary = {
+            "output": str(output),
+            "history": run.history,
+            "cpu_seconds": run.cpu_seconds,
+            "results": rows,
+        }
+        print(json.dumps(summary) if as_json else _table(rows))
+
+
+@tagger.command()
+def evaluate(
+    file: TaggerFile,
+    sample: SampleFile,
+    every_event: Annotated[bool, typer.Option("--all", help="Use every event, not the test fifth.")] = False,
+    baselines: Annotated[
+        bool, typer.Option("--baselines", help="Fit and test the boosted trees too.")
+    ] = False,
+    plots: Annotated[Path | None, typer.Option(help="A folder for ROC, event and capsule plots.")] = None,
+    estimator: Estimator = "difference",
+    device: Device = "auto",
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Report AUC, accuracy and background rejection, with uncertainties.
+
+    Example: clustergym tagger evaluate zprime.tagger events.sample --baselines --plots plots
+    """
+    from clustergym.capsnets import load_sample, load_tagger, reports
+
+    options: dict[str, Any] = {"every_event": every_event, "estimator": estimator, "baselines": baselines}
+    rows = reports.evaluate(
+        load_tagger(file, device), load_sample(sample), figures=plots, seed=seed, **options
+    )
+    print(json.dumps({"results": rows}) if as_json else _table(rows))
+
+
+@tagger.command()
+def predict(
+    file: TaggerFile,
+    events: Annotated[Path, typer.Argument(help="A sample, or any file that `clustergym jets` reads.")],
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Write a CSV table.")] = None,
+    detector: FileDetector = "auto",
+    estimator: Estimator = "difference",
+    device: Device = "auto",
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Score every event of a file, and say whether it passes the tagger's selection.
+
+    Example: clustergym tagger predict zprime.tagger delphes.root --output scores.csv
+    """
+    from clustergym.capsnets import load_tagger, reports
+
+    _spare_inputs(output, file, events)
+    rows = reports.predictions(
+        load_tagger(file, device), events, detector=detector, estimator=estimator, seed=seed
+    )
+    if output:
+        count, selected = reports.write_csv(rows, output)
+        summary = {"output": str(output), "events": count, "selected": selected}
+        print(
+            json.dumps(summary)
+            if as_json
+            else f"{count:,} events, of which {selected:,} are selected: {output}"
+        )
+    elif as_json:
+        print(json.dumps({"table": list(rows)}))
+    else:
+        for row in rows:
+            print(
+                f"event {row['event']}: {row['score']:+.4f}" + ("" if row["selected"] else " (not selected)")
+            )
+
+
+@tagger.command()
+def export(file: TaggerFile, output: Output, as_json: AsJson = False) -> None:
+    """Write a tagger as an ONNX model, from images to scores.
+
+    Example: clustergym tagger export zprime.tagger --output zprime.onnx
+    """
+    from clustergym.capsnets import load_tagger
+
+    _spare_inputs(output, file)
+    loaded = load_tagger(file, "cpu")
+    loaded.export_onnx(output)
+    summary = {"output": str(output), "view": loaded.architecture.view, "classes": loaded.classes}
+    print(json.dumps(summary) if as_json else f"from {summary['view']} images to scores: {output}")
+
+
+@tagger.command()
+def study(
+    name: Annotated[str, typer.Argument(help="qcd, ditop, top-jets, continuum, mixed, inside or tth.")],
+    folder: Annotated[Path, typer.Option(help="For events, taggers, plots and results.")] = Path("studies"),
+    size: Annotated[str, typer.Option(help="small (seconds), medium (minutes) or paper.")] = "medium",
+    events: Annotated[int | None, typer.Option(help="Events for each process, if not the size's.")] = None,
+    epochs: Annotated[int | None, typer.Option(help="The most epochs, if not the size's.")] = None,
+    seeds: Annotated[int, typer.Option(help="Train each network this many times.")] = 1,
+    file: Annotated[Path | None, typer.Option(help="top-jets: the public top-tagging set's HDF5.")] = None,
+    detector: Detector = "simple",
+    device: Device = "auto",
+    seed: Seed = 0,
+    n_jobs: Jobs = -1,
+    as_json: AsJson = False,
+) -> None:
+    """Run a study of the capsule paper. Studies in one folder share their work, and go on if stopped.
+
+    Example: clustergym tagger study continuum --size small --folder studies
+    """
+    from clustergym.capsnets.studies import Setup, run_study
+
+    with _progress() as report:
+        setup = Setup(folder, size, events, epochs, seed, seeds, detector, file, device, n_jobs, report)
+        summary = run_study(name, setup)
+    lines = [_table(summary["results"])]
+    words = (
+        "{first} {relation} {second}, against {background}: {verdict} (AUC {difference:+.4f} +- {error:.4f})"
+    )
+    lines += [words.format(**claim) for claim in summary["claims"]]
+    lines += [f"the paper: {summary['paper']}"] if summary["paper"] else []
+    print(json.dumps(summary) if as_json else "\n".join([*lines, f"plots and results: {folder}"]))
+
+
+@tagger.command()
+def check_cuts(
+    processes: Processes,
+    events: Annotated[int, typer.Option("--events", "-n", help="Trials on each side of the cuts.")] = 5000,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Measure the share of selected events that the generator cuts lose.
+
+    Example: clustergym tagger check-cuts qcd tt
+    """
+    from clustergym.capsnets.simulation import cut_loss
+
+    losses = {name: cut_loss(name, events, seed) for name in processes}
+    lines = (f"{name}: {loss['lost']:.1%} +- {loss['error']:.1%} lost" for name, loss in losses.items())
+    print(json.dumps(losses) if as_json else "\n".join(lines))

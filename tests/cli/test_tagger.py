@@ -1,0 +1,88 @@
+import csv
+import json
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from clustergym.capsnets import load_sample, load_tagger
+from clustergym.cli import app
+from clustergym.core.errors import InputError
+from clustergym.jets import write_events
+from tests.capsnets.toys import massless, toy_dijets
+
+
+def run(*arguments):
+    result = CliRunner().invoke(app, ["tagger", *map(str, arguments)], catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return json.loads(result.stdout) if "--json" in arguments else result.stdout
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """Two files of towers, the sample made from them, and a tagger trained on it."""
+    folder = tmp_path_factory.mktemp("tagger")
+    for name, width in ("narrow", 0.04), ("wide", 0.2):
+        write_events(toy_dijets(name, width, 40).towers(), folder / f"{name}.parquet")
+    files = folder / "narrow.parquet", f"$^top$={folder / 'wide.parquet'}"
+    run("prepare", *files, "--signal", "$^top$", "-o", folder / "toy.sample")
+    options = "--model", "jet", "--epochs", 4, "--batch-size", 4
+    assert "rejection at 50%" in run("train", folder / "toy.sample", *options, "-o", folder / "toy.tagger")
+    return folder
+
+
+def test_evaluate_reports_baselines_and_draws(folder):
+    files = folder / "toy.tagger", folder / "toy.sample"
+    rows = run("evaluate", *files, "--baselines", "--plots", folder / "plots", "--json")["results"]
+    assert [row["tagger"] for row in rows] == ["jet", "adaboost", "trees"]
+    assert rows[0]["auc"]["value"] > 0.9
+    assert len(list((folder / "plots").glob("*.png"))) == 5
+    assert run("evaluate", *files, "--all", "--json")["results"][0]["events"] == len(load_sample(files[1]))
+
+
+def test_predict_scores_every_event_of_a_file(folder):
+    tagger, events = folder / "toy.tagger", folder / "mine.parquet"
+    wide = toy_dijets("other", 0.15, 1)
+    write_events([np.empty((0, 4)), massless(30, 0, 0), wide.towers()[0]], events)
+    assert run("predict", tagger, events, "-o", folder / "scores.csv", "--json")["selected"] == 1
+    with (folder / "scores.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    assert list(rows[0]) == ["event", "selected", "score", "length_$^top$", "length_narrow"]
+    assert [row["selected"] for row in rows] == ["0", "0", "1"]
+    assert float(rows[2]["score"]) == pytest.approx(load_tagger(tagger).scores(wide)[0], abs=1e-4)
+    assert run("predict", tagger, events).count("not selected") == 2
+
+
+def test_one_class_can_be_scored_but_not_learned_or_judged(folder):
+    tagger, one = folder / "toy.tagger", folder / "one.sample"
+    count = run("prepare", folder / "narrow.parquet", "-o", one, "--json")["events"]["narrow"]
+    assert len(run("predict", tagger, one, "--json")["table"]) == count
+    with pytest.raises(InputError, match="at least two classes"):
+        run("train", one, "-o", folder / "one.tagger")
+    with pytest.raises(InputError, match="only one class"):
+        run("evaluate", tagger, one)
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("train toy.sample -o toy.tagger --model cnn", "another model"),
+        ("train toy.sample -o toy.sample", "where 'tagger' is needed"),
+        ("train wide.parquet -o new.tagger", "not a clustergym tagger sample"),
+        ("predict toy.tagger wide.parquet -o wide.parquet", "is an input"),
+        ("export toy.tagger -o toy.tagger", "is an input"),
+        ("prepare wide.parquet -o new.sample --signal top", "signal must be one of"),
+        ("simulate qcd tth -o new.sample", "cannot be mixed"),
+        ("study top", "study must be one of"),
+    ],
+)
+def test_mistakes_are_named(command, words, folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    with pytest.raises(InputError, match=words):
+        run(*command.split())
+
+
+def test_a_small_study_goes_from_pythia_to_verdicts(tmp_path):
+    printed = run("study", "top-jets", "--size", "small", "--folder", tmp_path, "--n-jobs", 1)
+    assert "CapsNet level CNN, against qcd" in printed
+    assert json.loads((tmp_path / "top-jets.json").read_text())["events"] == {"zprime": 15, "qcd": 15}
