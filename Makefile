@@ -6,7 +6,7 @@ AGENT := runs/demo.safetensors
 export GRAPH
 graph = $(if $(value GRAPH),"$$GRAPH" $(OPTIONS))
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-bounds test-rllib lint bench
 
 demo: $(VENV)/.train
 	$(if $(graph),@$(BIN)/clustergym cluster $(graph) --agent louvain --json > /dev/null)
@@ -15,6 +15,17 @@ demo: $(VENV)/.train
 
 test: $(VENV)/.test
 	$(BIN)/pytest -q
+
+# Every array access in compiled code is checked.
+test-bounds: $(VENV)/.test
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q
+
+# RLlib pins an older Gymnasium, so it gets an environment of its own.
+test-rllib: $(VENV)/.test
+	$(PYTHON) -m venv $(VENV)/rllib
+	grep -E '^(torch|ray)==' constraints.txt > $(VENV)/rllib/constraints.txt
+	$(VENV)/rllib/bin/python -m pip install --quiet --constraint $(VENV)/rllib/constraints.txt --editable ".[rllib]"
+	RLLIB_PYTHON=$(VENV)/rllib/bin/python $(BIN)/pytest -q tests/test_rllib.py
 
 lint: $(VENV)/.test
 	$(BIN)/ruff check .

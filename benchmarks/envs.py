@@ -10,7 +10,7 @@ from clustergym.envs import ENTRY_POINTS
 from clustergym.graphs.generators import census_graph
 
 
-def _stepper(env: Any, n_steps: int) -> Any:
+def stepper(env: Any, n_steps: int) -> Any:
     env.reset(seed=0)
     actions = np.random.default_rng(0).integers(env.action_space.n, size=n_steps).tolist()
 
@@ -23,7 +23,7 @@ def _stepper(env: Any, n_steps: int) -> Any:
     return run
 
 
-def _vector_stepper(env_id: str, n_steps: int) -> Any:
+def vector_stepper(env_id: str, n_steps: int) -> Any:
     envs = gym.make_vec(env_id, 1024)
     envs.reset(seed=0)
     actions = np.random.default_rng(0).integers(envs.single_action_space.n, size=(n_steps // 1024, 1024))
@@ -42,11 +42,11 @@ def scalar() -> None:
         envs[f"LouvainCluster-v0, {size:,} nodes"] = gym.make(
             "LouvainCluster-v0", graph=census_graph(size, 3000)
         )
-    _compare({name: _stepper(env, 50_000) for name, env in envs.items()}, 50_000)
+    _compare({name: stepper(env, 50_000) for name, env in envs.items()}, 50_000)
 
 
 def vector() -> None:
-    _compare({env_id: _vector_stepper(env_id, 2**20) for env_id in ("CartPole-v1", *ENTRY_POINTS)}, 2**20)
+    _compare({env_id: vector_stepper(env_id, 2**20) for env_id in ("CartPole-v1", *ENTRY_POINTS)}, 2**20)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,15 @@ from scipy import stats
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
 from benchmarks import peers
-from benchmarks.common import DATA, best_reported, peak_megabytes, real_graph, run_parts, timed
+from benchmarks.common import (
+    DATA,
+    all_real_graphs,
+    best_reported,
+    peak_megabytes,
+    real_graph,
+    run_parts,
+    timed,
+)
 from clustergym import cluster
 from clustergym.core.figures import saved_figure
 from clustergym.core.files import write_whole
@@ -51,7 +59,7 @@ QUICK: dict[str, Method] = {
     "igraph Leiden, 2": partial(peers.igraph_leiden, iterations=2),
     "igraph Leiden, 10": partial(peers.igraph_leiden, iterations=10),
     **{f"learned, x{effort}": _ours("pretrained", effort) for effort in (1, 5)},
-    **{f"greedy, x{effort}": _ours("greedy", effort) for effort in (1, 1.6, 5, 8)},
+    **{f"greedy, x{effort}": _ours("greedy", effort) for effort in (1, 1.5, 5, 7)},
 }
 
 
@@ -150,7 +158,7 @@ def report() -> None:
     print(f"{'':20}" + "".join(f"{name:>16}" for name in shown))
     for index, graph in enumerate(best):
         print(f"{graph:20}" + "".join(f"{short[name][index].mean():16.3f}" for name in shown))
-    for learned, greedy in (("x1", "x1"), ("x1", "x1.6"), ("x5", "x5"), ("x5", "x8"), ("timed", "timed")):
+    for learned, greedy in (("x1", "x1"), ("x1", "x1.5"), ("x5", "x5"), ("x5", "x7"), ("timed", "timed")):
         if {mine := f"learned, {learned}", rule := f"greedy, {greedy}"} <= set(short):
             print(f"{mine} against {rule}: {_advantage(short[mine], short[rule])}")
     _draw(points)
@@ -192,6 +200,19 @@ def groups() -> None:
         print(f"{case:20}" + "".join(f"{cell:>18}" for cell in cells))
 
 
+def against_louvain() -> None:
+    for name, graph in all_real_graphs().items():
+        run = peers.igraph_louvain(graph)
+        classic = [
+            np.mean([modularity(graph, peers.labels(each(seed))) for seed in SEEDS])
+            for each in (run, QUICK["louvain()"](graph))
+        ]
+        ours = [cluster(graph, seed=seed).modularity for seed in SEEDS]
+        print(
+            f"{name:20}{np.mean(ours):.4f} (worst seed {min(ours):.4f}), the better mean Louvain {max(classic):.4f}"
+        )
+
+
 def extremes() -> None:
     shapes = {
         "star": lambda n: Graph.from_edges(np.zeros(n, int), np.arange(1, n + 1), nodes=n + 1),
@@ -211,4 +232,6 @@ def extremes() -> None:
 
 
 if __name__ == "__main__":
-    run_parts(quick, pure_python, learned_timed, greedy_timed, vieclus, report, groups, extremes)
+    run_parts(
+        quick, pure_python, learned_timed, greedy_timed, vieclus, report, against_louvain, groups, extremes
+    )

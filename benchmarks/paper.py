@@ -35,7 +35,8 @@ def _sweep(env: Any, policy: Any) -> tuple[int, int, int, float]:
 
 
 def _row(name: str, right: int, wrong: int, dummies: int, modularity: float, reference: float) -> str:
-    counts = f"{right:9,}{wrong:9,}{right / (right + wrong):12.2%}{1 - wrong / max(right, 1):15.2%}"
+    precision = f"{1 - wrong / right:.2%}" if right > wrong else "-"  # the paper's measure
+    counts = f"{right:9,}{wrong:9,}{right / (right + wrong):12.2%}{precision:>15}"
     quality = f"{modularity:12.4f}{1 - modularity / reference:12.2%}"
     return f"  {name:24}{counts}{dummies / max(wrong, 1):13.1%}{quality}"
 
@@ -70,4 +71,4 @@ def main(seeds: list[int]) -> None:
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    main([int(seed) for seed in sys.argv[1:]] or [0, 1, 2])
+    main([int(seed) for seed in sys.argv[1:]] or [0, 1])

@@ -1,19 +1,51 @@
 import re
 import runpy
+import sys
 from pathlib import Path
 
+import community
+import networkx as nx
 import pytest
 
 ROOT = Path(__file__).parents[1]
 
 
-@pytest.mark.parametrize("name", ["sb3_dqn", "maskable_ppo"])
-def test_the_example_agent_comes_close_to_louvain(name, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    runpy.run_path(str(ROOT / f"examples/{name}.py"), run_name="__main__")
-    agent, louvain = map(float, re.findall(r"\d\.\d+", capsys.readouterr().out))
-    assert agent > 0.95 * louvain > 0.5
+@pytest.fixture
+def run_example(tmp_path, monkeypatch, capsys):
+    """Runs one, and returns its variables and the decimal numbers that it printed."""
+
+    def run(name, *arguments):
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])
+        variables = runpy.run_path(str(ROOT / f"examples/{name}.py"), run_name="__main__")
+        return variables, [float(number) for number in re.findall(r"\d\.\d+", capsys.readouterr().out)]
+
+    return run
+
+
+@pytest.mark.parametrize("name", ["sb3_dqn", "maskable_ppo", "own_reward"])
+def test_the_example_agents_come_close_to_louvain(run_example, name):
+    *agents, louvain = run_example(name)[1]
+    assert min(agents) > 0.95 * louvain > 0.5
 
 
 def test_the_readme_shows_the_example_that_is_tested():
     assert (ROOT / "examples/sb3_dqn.py").read_text() in (ROOT / "README.md").read_text()
+
+
+def test_coming_from_python_louvain(run_example, tmp_path):
+    graph = nx.les_miserables_graph()
+    rows = [f"{source};{target};{weight}" for source, target, weight in graph.edges(data="weight")]
+    (tmp_path / "edges.csv").write_text("\n".join(["Source;Target;Weight", *rows]), "utf-8-sig")
+    variables, _ = run_example("from_python_louvain", "edges.csv")
+    assert variables["score"] == pytest.approx(community.modularity(variables["partition"], graph))
+    assert (
+        variables["score"]
+        >= community.modularity(community.best_partition(graph, random_state=0), graph) - 1e-12
+    )
+
+
+def test_coming_from_pyjet(run_example, shared):
+    variables, _ = run_example("from_pyjet", shared / "data/events/generated/zprime_tt.root")
+    assert variables["subjets"].momenta.sum(axis=0) == pytest.approx(variables["jets"].momenta[0])
+    assert variables["jets"].pt[0] > 200

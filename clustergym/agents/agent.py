@@ -38,6 +38,8 @@ class Interface:
         if not isinstance(actions, gym.spaces.Discrete) or actions.start:
             raise InputError(f"the action space must be Discrete and start at 0, not {actions}")
         spec, features = _attribute(env, "spec"), _attribute(env, "features") or ()
+        if len(features) * actions.n != observations.shape[0]:  # a wrapper has reshaped the slots
+            features = ()
         return cls(spec and spec.id, tuple(features), observations.shape[0], int(actions.n))
 
 

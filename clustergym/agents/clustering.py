@@ -3,8 +3,6 @@
 import functools
 import math
 import threading
-import time
-from concurrent.futures import ThreadPoolExecutor
 from numbers import Real
 from typing import Any
 
@@ -20,6 +18,7 @@ from clustergym.graphs.convert import GraphLike
 from clustergym.graphs.policy import CONTEXT_FEATURES, OPTION_FEATURES
 from clustergym.graphs.quality import checked_resolution, numbered_labels
 from clustergym.graphs.search import Decider, Search, Worker, default_passes
+from clustergym.graphs.timed_search import search_on_cluster, search_on_threads
 
 _SEARCH_ENV = "LouvainModularity-v0"
 
@@ -54,27 +53,6 @@ def _one_episode(agent: Agent, graph: Graph, resolution: float, seed: int | None
     return env.partition()
 
 
-def _search_until(search: Search, seed: int | None, time_limit: float, n_threads: int) -> None:
-    # Kernels load or compile on first use, and that must not eat the time.
-    warm_up = Search(Graph.from_edges([0], [1], nodes=2), 1.0, search.decider, None, threading.Event())
-    Worker(warm_up, np.random.default_rng(0)).spend(1)
-    deadline = time.monotonic() + time_limit
-
-    first, *others = np.random.default_rng(stream(seed)).spawn(n_threads)
-    with ThreadPoolExecutor(n_threads) as threads:
-        try:
-            helpers = [
-                threads.submit(lambda rng: Worker(search, rng, deadline).use_the_time(), rng)
-                for rng in others
-            ]
-            Worker(search, first, deadline).use_the_time()
-        except BaseException:  # Ctrl-C reaches this thread only
-            search.stop.set()
-            raise
-    for helper in helpers:
-        helper.result()
-
-
 def cluster(
     graph: GraphLike,
     agent: Agent | PathLike = "auto",
@@ -86,6 +64,7 @@ def cluster(
     start: Any = None,
     passes: int | None = None,
     stop: threading.Event | None = None,
+    address: str | None = None,
 ) -> Partition:
     """Find connected communities of high modularity.
 
@@ -95,12 +74,19 @@ def cluster(
         the effort is `passes` passes on one thread, and a seed gives one result.
     start: a partition to improve on, in any form that `modularity` takes. The search never ends below it.
     stop: once this event is set, the search returns its best so far.
+    address: a Ray cluster's, to run the timed search on `n_jobs` of its cores.
     """
-    graph, resolution, n_threads = as_graph(graph), checked_resolution(resolution), worker_count(n_jobs)
+    graph, resolution, n_workers = (
+        as_graph(graph),
+        checked_resolution(resolution),
+        worker_count(n_jobs, address),
+    )
     if time_limit is not None and not (isinstance(time_limit, Real) and 0 < time_limit <= math.inf):
         raise InputError(f"time_limit must be a positive number of seconds, not {time_limit!r}")
     if time_limit is not None and passes is not None:
         raise InputError("give time_limit or passes, not both")
+    if address and time_limit is None:
+        raise InputError("only a search with a time_limit runs on a cluster")
     if agent == "louvain":
         if (start is not None) or time_limit or passes:
             raise InputError('agent="louvain" runs once, and takes no start, time_limit or passes')
@@ -118,9 +104,12 @@ def cluster(
     search = Search(graph, resolution, _decider(loaded), labels, stop or threading.Event())
     if labels is not None:
         Worker(search, np.random.default_rng(0)).offer_start()
+    rng = np.random.default_rng(stream(seed))
     if time_limit is None or not graph.n_edges:
         effort = default_passes(graph) if passes is None else whole_number("passes", passes, 1)
-        Worker(search, np.random.default_rng(stream(seed))).spend(effort)
+        Worker(search, rng).spend(effort)
+    elif address:
+        search_on_cluster(search, rng.spawn(n_workers), time_limit, address)
     else:
-        _search_until(search, seed, time_limit, n_threads)
+        search_on_threads(search, rng.spawn(n_workers), time_limit)
     return search.pool[0].partition

@@ -37,7 +37,7 @@ class DQNConfig:
     learning_rate: float = 1e-3
     final_learning_rate: float = 1e-5  # reached linearly by the end of `learn`
     max_grad_norm: float | None = 10.0
-    n_envs: int = 8  # when the env is given by id, or is a clustergym env
+    n_envs: int = 8  # for an id, a function that makes an env, or an unwrapped clustergym env
     batch_size: int = 128
     updates_per_step: float = 0.25  # per transition
     target_update_interval: int = 100  # in updates
@@ -70,6 +70,8 @@ def _vectorised(env: Any, n_envs: int) -> gym.vector.VectorEnv:
         return vector
     if isinstance(env, gym.Env):
         return gym.vector.SyncVectorEnv([lambda: env])
+    if callable(env):
+        return gym.vector.SyncVectorEnv([env] * n_envs)
     if env.metadata.get("autoreset_mode") != AutoresetMode.NEXT_STEP:
         raise InputError("the DQN needs a Gymnasium env, or a vector env that resets on the next step")
     return env

@@ -15,7 +15,7 @@ from clustergym.graphs.policy import CONTEXT_FEATURES, OPTION_FEATURES, run_gate
 from clustergym.graphs.start import SINGLETONS, begin, loaded_engine
 from clustergym.graphs.state import ENGINE
 
-_GREEDY_GATES = {"link": 1.0, "expected": -1.0, "stay_link": 4e-6, "link_noise": 1e-6}
+_GREEDY_GATES = {"link": 1.0, "expected": -1.0, "stay_link": 4e-6, "noise": 1e-6}
 #: How far a parameter moves each gate. Scores matter only up to scale, so the link's gate stays 1.
 _REACH = {"link": 0.0, "expected": 0.15}
 
@@ -31,7 +31,7 @@ class EvolutionConfig:
     work_penalty: float = 1.0
     #: Nodes times passes in one trial.
     trial_size: int = 60_000
-    n_slots: int = 5
+    n_slots: int = 4
 
 
 def training_graph(rng: np.random.Generator, n_nodes: int) -> Graph:
@@ -79,7 +79,7 @@ class Evolution:
 
     def _gradient_on_one_graph(self, noise: float) -> np.ndarray:
         config, rng = self.config, self.rng
-        n_passes = round(np.exp(rng.uniform(np.log(4), np.log(80))))
+        n_passes = round(np.exp(rng.uniform(np.log(4), np.log(50))))
         n_nodes = max(round(config.trial_size / n_passes * rng.uniform(0.2, 1)), 30)
         engine = loaded_engine(training_graph(rng, n_nodes), 1.0)
         nudges = rng.normal(size=(config.pairs_per_graph, len(self.parameters)))

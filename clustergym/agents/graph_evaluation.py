@@ -3,7 +3,7 @@
 import functools
 import importlib.util
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from clustergym.agents.task import Report, Row, agreement_columns
 from clustergym.core.errors import InputError
 from clustergym.envs.rollout import play
 from clustergym.graphs import Graph, as_graph, louvain, modularity
-from clustergym.graphs.generators import census_graph, hub_graph, planted_graph
+from clustergym.graphs.generators import census_graph, hub_graph, planted_graph, team_graph
 from clustergym.graphs.quality import UNDEFINED
 
 _FORMATS = {
@@ -50,8 +50,13 @@ def unseen_graphs() -> dict[str, Graph]:
 
 @functools.cache
 def _validation_graphs() -> list[Graph]:
-    generators: list[Callable[[int, int], Graph]] = [census_graph, planted_graph, hub_graph]
-    return [generators[seed % 3](300 * (1 + seed % 4) ** 2 // 2, seed) for seed in range(1001, 1007)]
+    return [
+        census_graph(2000, 1001),
+        planted_graph(300, 1002),
+        planted_graph(1000, 1003, mixing=0.6),
+        hub_graph(1500, 1004, mixing=0.6),
+        team_graph(1500, 1005, mixing=0.4),
+    ]
 
 
 def _played(env: Any, policy: Any, runs: Sequence[tuple[Graph, int]]) -> Row:

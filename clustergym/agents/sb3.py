@@ -82,7 +82,8 @@ class SlotPolicy(DQNPolicy):
         self, *args: Any, features: tuple[str, ...], net_arch: Any = (32, 32), **kwargs: Any
     ) -> None:
         self.features = tuple(features)
-        super().__init__(*args, **kwargs | {"net_arch": list(net_arch)})
+        kwargs["net_arch"] = list(net_arch)
+        super().__init__(*args, **kwargs)
 
     def make_q_net(self) -> QNetwork:
         network = super().make_q_net()

@@ -7,12 +7,17 @@ import warnings
 
 import typer
 
+from clustergym.cli.batch import batch
 from clustergym.cli.cluster import cluster
 from clustergym.cli.evaluate import evaluate
 from clustergym.cli.generate import generate
 from clustergym.cli.jets import jets
+from clustergym.cli.tagger import tagger
 from clustergym.cli.train import train
 from clustergym.core.errors import MissingExtraError
+
+#: These are printed as one line; any other is a fault of ours, and keeps its traceback.
+USER_ERRORS = (ValueError, OSError, MissingExtraError, MemoryError)
 
 app = typer.Typer(
     help="Cluster graphs and particle jets, and train agents that learn to.",
@@ -21,8 +26,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (cluster, train, evaluate, jets, generate):
+for command in (cluster, train, evaluate, jets, generate, batch):
     app.command(no_args_is_help=False)(command)
+app.add_typer(tagger, name="tagger")
 
 
 @app.callback()
@@ -36,7 +42,7 @@ def _start() -> None:
 def main() -> None:
     try:
         app()
-    except (ValueError, OSError, MissingExtraError, MemoryError) as error:
+    except USER_ERRORS as error:
         sys.exit(f"error: {' '.join(str(error).split()) or type(error).__name__}")
     finally:
         gc.freeze()  # collecting numba's objects on the way out would take a tenth of a second

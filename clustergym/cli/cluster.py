@@ -23,7 +23,8 @@ def cluster(
     time_limit: Annotated[
         float | None, typer.Option(help="Keep improving for this many seconds, or until Ctrl-C.")
     ] = None,
-    n_jobs: Annotated[int, typer.Option(help="Threads under --time-limit, or -1 for every core.")] = 1,
+    n_jobs: Annotated[int, typer.Option(help="Cores to use under --time-limit, or -1 for all.")] = 1,
+    address: options.Address = None,
     start: Annotated[
         Path | None, typer.Option(help="A table of nodes and communities to improve on.")
     ] = None,
@@ -55,7 +56,7 @@ def cluster(
     labels = None if start is None else read_partition(start, graph, encoding=encoding)
     with stop_on_interrupt() as stop:
         found = clustering.cluster(
-            graph, agent, resolution, seed, time_limit, n_jobs, start=labels, stop=stop
+            graph, agent, resolution, seed, time_limit, n_jobs, start=labels, stop=stop, address=address
         )
     if output:
         write_communities(output, found.nodes, found.labels)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from clustergym.cli.options import Json, Seed
+from clustergym.cli.options import Address, Json, Seed
 
 
 def generate(
@@ -26,6 +26,7 @@ def generate(
     pileup: Annotated[int, typer.Option(help="Minimum-bias collisions to add to each event.")] = 0,
     max_eta: Annotated[float | None, typer.Option(help="Leave out particles beyond this |eta|.")] = None,
     n_jobs: Annotated[int, typer.Option(help="Worker processes, or -1 for every core.")] = -1,
+    address: Address = None,
     as_json: Json = False,
 ) -> None:
     """Generate 13 TeV proton collisions with Pythia 8. If it is stopped, the same command goes on from there.
@@ -53,6 +54,7 @@ def generate(
             pileup=pileup,
             max_eta=max_eta,
             n_jobs=n_jobs,
+            address=address,
             progress=lambda done: bar.advance(task, done),
         )
     if as_json:

@@ -10,6 +10,9 @@ from contextlib import contextmanager
 def stop_on_interrupt() -> Iterator[threading.Event]:
     """Yield an event that the first Ctrl-C sets. A second one interrupts as usual."""
     stop = threading.Event()
+    if threading.current_thread() is not threading.main_thread():  # only that one gets signals
+        yield stop
+        return
 
     def request_stop(*_: object) -> None:
         stop.set()

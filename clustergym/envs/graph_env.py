@@ -71,6 +71,10 @@ class GraphEnv(SlotEnv):
         engine = self._engine()
         return Partition.from_engine(self.graph, self.resolution, engine)
 
+    def modularity(self) -> float:
+        """Of the communities as they stand, unsplit. It takes constant time, so a reward can use it."""
+        return current_modularity(self._engine())
+
     def outcome(self) -> dict[str, Any]:
         reached, gain, n_communities = split_into_pieces(self._engine())
         return {
@@ -84,7 +88,7 @@ class GraphEnv(SlotEnv):
         hand = (
             "finished" if self._field("head")["terminated"] else f"node {head['node']} of {head['n_nodes']}"
         )
-        return f"level {head['level']}, {hand}, modularity {current_modularity(self._engine()):.4f}"
+        return f"level {head['level']}, {hand}, modularity {self.modularity():.4f}"
 
     def _draw(self, axes: Any) -> None:
         from clustergym.graphs.plots import plot_partition

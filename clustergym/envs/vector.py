@@ -160,17 +160,25 @@ class SlotVectorEnv(gym.vector.VectorEnv):
     ) -> dict[str, Any]:
         for index in self._ended:
             observations[index], rewards[index], terminated[index] = self._restart(index), 0.0, False
+        self._ended = terminated.nonzero()[0].tolist()
+        outcomes = [self._envs[index].outcome() for index in self._ended]
         infos: dict[str, Any] = {}
+        for name in outcomes[0] if outcomes else ():
+            values = np.array([outcome[name] for outcome in outcomes])
+            infos[name], infos[f"_{name}"] = np.zeros(self.num_envs, values.dtype), terminated.copy()
+            infos[name][terminated] = values
+        if self.autoreset_mode == AutoresetMode.NEXT_STEP or not outcomes:
+            return infos
+        last = np.full(self.num_envs, None)
+        for index in self._ended:
+            last[index], observations[index] = observations[index].copy(), self._restart(index)
         self._ended = []
-        for index in terminated.nonzero()[0].tolist():
-            outcome = self._envs[index].outcome()
-            if self.autoreset_mode == AutoresetMode.SAME_STEP:
-                outcome = {"final_obs": observations[index].copy(), "final_info": outcome}
-                observations[index] = self._restart(index)
-            else:
-                self._ended.append(index)
-            self._add_info(infos, outcome, index)
-        return infos
+        return {
+            "final_obs": last,
+            "_final_obs": terminated.copy(),
+            "final_info": infos,
+            "_final_info": terminated.copy(),
+        }
 
     def expert_action(self) -> np.ndarray:
         """The classic rule's choice in each env."""

@@ -6,6 +6,7 @@ from clustergym.core.jit import inlined, lean_kernel, subroutine
 from clustergym.core.rng import random_below, random_bits, shuffle
 from clustergym.graphs.state import (
     FINISHED,
+    MAX_COARSE_SWEEPS,
     MAX_LEVELS,
     MAX_SWEEPS,
     MOVING,
@@ -63,7 +64,8 @@ def begin_phase(state: np.ndarray, phase: int) -> None:
         n_unused += engine.community_size[community] == 0
     head.n_unused = n_unused
     head.phase, head.salt = phase, random_bits(head)
-    head.visits_left = min(MAX_SWEEPS * np.int64(n_nodes), head.pass_deadline - head.visits)
+    sweeps = MAX_COARSE_SWEEPS if head.refines and head.level > 0 else MAX_SWEEPS
+    head.visits_left = min(sweeps * np.int64(n_nodes), head.pass_deadline - head.visits)
     _queue_every_node(state)
 
 

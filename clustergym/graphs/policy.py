@@ -14,15 +14,7 @@ from clustergym.core.rng import scramble
 from clustergym.graphs.engine import advance, degree_in_hand, list_options, move
 from clustergym.graphs.state import REFINING, mean_neighbours, open_engine
 
-OPTION_FEATURES = (
-    "link",
-    "expected",
-    "spread",
-    "edge_noise",
-    "link_noise",
-    "stay_edge",
-    "stay_link",
-)
+OPTION_FEATURES = ("link", "expected", "lone_link", "noise", "stay_edge", "stay_link")
 CONTEXT_FEATURES = (
     "refining",
     "passes_left",
@@ -45,18 +37,13 @@ def option_features(state: np.ndarray, option: int) -> tuple[float, ...]:
     head, degree = engine.head, degree_in_hand(state)
     scale = 1 / (degree * max(1.0, head.null_scale * head.total_degree))
     link, expected = engine.option_link[option] * scale, engine.option_expected[option] * scale
-    edge, mean, stays = min(head.mean_weight, degree) * scale, (link + expected) / 2, max(1.0 - option, 0.0)
-    bits = scramble(head.salt + (np.uint64(head.node) << np.uint64(32)) + engine.option[option])
-    noise = np.int32(bits >> np.uint64(32)) * 2.0**-31
-    return (
-        link,
-        expected,
-        math.sqrt(expected * edge),
-        noise * edge,
-        noise * mean,
-        stays * edge,
-        stays * mean,
-    )
+    edge, community = min(head.mean_weight, degree) * scale, engine.option[option]
+    is_lone = max(2.0 - engine.community_size[community], 0.0)  # in floats, to spare a branch
+    bits = scramble(head.salt + (np.uint64(head.node) << np.uint64(32)) + community)
+    noise = np.int32(bits >> np.uint64(32)) * 2.0**-31 * link
+    if option:
+        return link, expected, link * is_lone, noise, 0.0, 0.0
+    return link, expected, link * is_lone, noise, edge, (link + expected) / 2
 
 
 @subroutine
@@ -91,9 +78,10 @@ def run_gated(
             gated_sweep = engine.head.sweeps_begun
             write_context(state, work[0])
             forward(network, work, len(network.shapes))
-        choice, highest = 0, np.float32(-np.inf)
-        for option in range(list_options(state, n_slots)):
-            score = gated_score(gates, option_features(state, option))
+        n_options = list_options(state, n_slots)
+        choice, highest = 0, gated_score(gates, option_features(state, np.int64(0)))
+        for option in range(1, n_options):
+            score = gated_score(gates, option_features(state, option)[:-2])  # the last two are zero
             choice = max(choice, option * (score > highest))
             highest = max(highest, score)
         move(state, engine.option[choice], engine.option_link[choice])

@@ -23,7 +23,7 @@ from clustergym.graphs.state import ENGINE, VISIT_COST
 
 #: How many of the best results are kept and recombined.
 POOL = 4
-LEAST_PASSES = 5
+LEAST_PASSES = 6
 #: A recombination costs about this share of an episode, and this many passes besides.
 RECOMBINING_SHARE, RECOMBINING_PASSES = 0.3, 3
 
@@ -48,7 +48,7 @@ def _pass_cost(graph: Graph) -> int:
 
 def default_passes(graph: Graph) -> int:
     """Small graphs get more, since theirs cost next to nothing."""
-    return max(LEAST_PASSES, round(2600 / math.sqrt(_pass_cost(graph))))
+    return max(LEAST_PASSES, round(3000 / math.sqrt(_pass_cost(graph))))
 
 
 class Search:

@@ -11,6 +11,8 @@ MOVING, REFINING, FINISHED = 0, 1, 2
 MAX_LEVELS = 24
 #: A level ends after this many visits per node, and a pass after twice as many per node of the input.
 MAX_SWEEPS = 24
+#: The same for coarse levels under Leiden-type dynamics: they are dense, so restless moves there cost most.
+MAX_COARSE_SWEEPS = 4
 #: The least weight, since a link of zero marks a community as already listed.
 TINY = 1e-300
 #: Visiting a node costs about as much as reading this many edges.

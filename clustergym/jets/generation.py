@@ -1,5 +1,6 @@
 """Event generation in seeded chunks, so that the result is the same however the work is shared or resumed."""
 
+import contextlib
 import hashlib
 import math
 import re
@@ -40,10 +41,7 @@ class _Chunk(NamedTuple):
         return hashlib.sha256(repr(self).encode()).hexdigest()[:20]
 
 
-def _make(job: tuple[_Chunk, Path]) -> int:
-    chunk, path = job
-    if path.exists():
-        return chunk.size
+def _make(chunk: _Chunk) -> Events:
     entropy = [chunk.seed, chunk.first, *chunk.label.encode()]
     hard_seed, pool_seed, overlay_seed = np.random.SeedSequence(entropy).generate_state(3).tolist()
     events = pythia_events(chunk.settings, chunk.size, hard_seed, chunk.label)
@@ -56,8 +54,7 @@ def _make(job: tuple[_Chunk, Path]) -> int:
         events = events.keep(
             np.abs(events.momenta[:, 2]) <= math.sinh(chunk.max_eta) * transverse_momentum(events.momenta)
         )
-    write_events(events, path)
-    return chunk.size
+    return events
 
 
 def _process(name: str) -> tuple[str, tuple[str, ...]]:
@@ -83,6 +80,7 @@ def generate(
     pileup: int = 0,
     max_eta: float | None = None,
     n_jobs: int = 1,
+    address: str | None = None,
     progress: Callable[[int], object] | None = None,
 ) -> None:
     """Generate events with Pythia 8 and write them, with their truth, to a .parquet or .npz file.
@@ -95,6 +93,7 @@ def generate(
         pileup: minimum-bias collisions to add to each event.
         max_eta: leave out particles beyond this pseudorapidity.
         n_jobs: worker processes, or -1 for every core.
+        address: a Ray cluster's. Its workers send their events back, so they need no shared folder.
         progress: called with the number of events in each chunk as it is finished.
     """
     target = checked_output(path)
@@ -112,10 +111,15 @@ def generate(
     if not chunks:
         raise InputError(f"name a Pythia card, or some of the processes {', '.join(PROCESSES)}")
     folder = target.with_name(f"{target.name}.clustergym-chunks")
-    jobs = [(chunk, folder / f"{chunk.fingerprint()}.parquet") for chunk in chunks]
-    for count in run_jobs(_make, jobs, min(worker_count(n_jobs), len(jobs)), processes=True):
-        if progress:
-            progress(count)
-    batches: Iterator[Events] = (batch for _, part in jobs for batch in stream_events(part, CHUNK))
+    parts = [(chunk, folder / f"{chunk.fingerprint()}.parquet") for chunk in chunks]
+    missing = {chunk: None for chunk, part in parts if not part.exists()}
+    workers = min(worker_count(n_jobs, address), len(missing) or 1)
+    with contextlib.closing(run_jobs(_make, missing, workers, processes=True, address=address)) as made:
+        for chunk, part in parts:
+            if not part.exists():
+                write_events(next(made), part)
+            if progress:
+                progress(chunk.size)
+    batches: Iterator[Events] = (batch for _, part in parts for batch in stream_events(part, CHUNK))
     write_events(batches, target)
     shutil.rmtree(folder)

@@ -28,16 +28,15 @@ class LouvainModularityEnv(GraphEnv):
     communities, those of highest gain if not all fit. The rest are dummies, which stay.
 
     ## Observation
-    `n_slots` rows of `features`, flattened, each within [-1, 1]. A dummy's are all -1. The first seven are
+    `n_slots` rows of `features`, flattened, each within [-1, 1]. A dummy's are all -1. The first six are
     shares of the node's degree, and cost a constant per slot:
 
     | Feature | Meaning |
     |---|---|
     | `link` | Weight from the node to the slot's community |
     | `expected` | The weight that chance would give; `link - expected` is the greedy rule's score |
-    | `spread` | The standard deviation of that chance weight |
-    | `edge_noise` | Noise of this node and community, the size of a mean edge |
-    | `link_noise` | The same noise, the size of the mean of `link` and `expected` |
+    | `lone_link` | `link` if that community is a single node; else 0 |
+    | `noise` | `link` times a random factor, which is fixed for this node and community during a phase |
     | `stay_edge`, `stay_link` | In slot 0, a mean edge and the mean of `link` and `expected`; else 0 |
 
     The rest are the context, the same in every slot and fixed during a sweep:
