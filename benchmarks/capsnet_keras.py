@@ -89,8 +89,9 @@ def main():
     tf.config.threading.set_intra_op_parallelism_threads(threads)
     tf.config.threading.set_inter_op_parallelism_threads(threads)
     twin = Twin(path)
-    capsules, loss, gradients = twin.gradients(*twin.batches[0])
-    np.savez(f"{path}.answer.npz", *(tensor.numpy() for tensor in (capsules, loss, *gradients)))
+    for number, chosen in enumerate(np.load(path)["compared"]):
+        capsules, loss, gradients = twin.gradients(*(tensor[chosen] for tensor in twin.batches[0]))
+        np.savez(f"{path}.{number}.npz", *(tensor.numpy() for tensor in (capsules, loss, *gradients)))
     print(f"TensorFlow {tf.__version__}, Keras {keras.__version__}", flush=True)
     for line in sys.stdin:
         name, count = line.split()

@@ -6,7 +6,6 @@ Both get the same dense fp32 batches of 32, in turns. One thread is timed on CPU
 """
 
 import argparse
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -20,6 +19,7 @@ import torch
 from clustergym.capsnets import Schedule, draw, join, simulate, train
 
 BATCH, BATCHES = 32, 6
+KINK = 1e-6
 
 
 def keras_layout(network, of):
@@ -41,6 +41,20 @@ def gradient_of(part):
     return part.grad if isinstance(part, torch.Tensor) else part.weight.grad / part.gain
 
 
+def clear_of_kinks(network, images):
+    """The events in which no convolution's ReLU has an input within rounding of zero.
+
+    There the gradient jumps, so two correct programs that round differently can take different sides.
+    """
+    maps, clear = images.sqrt(), torch.ones(len(images), dtype=torch.bool)
+    with torch.no_grad():
+        for layer in network.features.layers[:-1]:
+            maps = layer(maps)
+            clear &= maps.abs().flatten(1).amin(dim=1) > KINK
+            maps = maps.relu()
+    return clear
+
+
 def report_agreement(network, images, labels, theirs):
     network.zero_grad()
     loss = network.loss(images, labels).mean()
@@ -54,7 +68,7 @@ def report_agreement(network, images, labels, theirs):
     )
     for name, rows in ("outputs and loss", gaps[:2]), (f"{len(gaps) - 2} gradients", gaps[2:]):
         gap, relative = rows.max(axis=0)
-        print(f"{name}: largest difference {gap:.1e}, or {relative:.1e} of a tensor's largest entry")
+        print(f"  {name}: largest difference {gap:.1e}, or {relative:.1e} of a tensor's largest entry")
     return gaps[:, 0].max() <= 1e-5
 
 
@@ -76,19 +90,19 @@ def our_timer(network, images, labels):
     return seconds
 
 
-def report_speed(task, timers, rounds, clock):
-    for timer in timers.values():
+def report_speed(task, ours, modes, rounds, clock):
+    """Take turns with the faster of Keras's modes, after a first batch that compiles."""
+
+    def rate(timer, count):
+        return BATCH * count / timer(count)[clock]
+
+    for timer in ours, *modes.values():
         timer(1)
-    rates = [
-        {name: BATCH * BATCHES / timer(BATCHES)[clock] for name, timer in timers.items()}
-        for _ in range(rounds)
-    ]
-    medians = {name: statistics.median(turn[name] for turn in rates) for name in timers}
-    best = max(list(medians)[1:], key=medians.get)
-    ratios = [turn["ours"] / turn[best] for turn in rates]
-    listed = ", ".join(f"{name} {rate:.0f}" for name, rate in medians.items())
-    spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
-    print(f"{task}, images/s: {listed}; {statistics.median(ratios):.2f}x ({spread})")
+    best = max(modes, key=lambda mode: rate(modes[mode], 1))
+    rates = np.array([(rate(ours, BATCHES), rate(modes[best], BATCHES)) for _ in range(rounds)])
+    (own, other), ratios = np.median(rates, axis=0), rates[:, 0] / rates[:, 1]
+    spread = f"{np.median(ratios):.2f}x ({ratios.min():.2f} to {ratios.max():.2f})"
+    print(f"{task}, images/s: ours {own:.0f}, Keras {other:.0f} in {best} mode; {spread}", flush=True)
 
 
 def main():
@@ -96,7 +110,7 @@ def main():
     parser.add_argument("--keras-python", default=sys.executable, help="a Python that has TensorFlow")
     parser.add_argument("--detector", default="simple", choices=["simple", "delphes"])
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=5, help="0 checks only the agreement")
     options = parser.parse_args()
     torch.set_num_threads(options.threads)
     sample = join(
@@ -108,10 +122,17 @@ def main():
     images = torch.from_numpy(draw(mixed)).unflatten(0, (BATCHES, BATCH))
     labels = torch.from_numpy(mixed.labels).long().view(BATCHES, BATCH)
     print(f"{(images > 0).sum() / len(sample):.0f} pixels an image are not zero; {options.threads} thread(s)")
+    compared = np.stack([np.ones(BATCH, bool), clear_of_kinks(network, images[0]).numpy()])
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "given.npz")
         weights = {f"weight{at}": array for at, array in enumerate(keras_layout(network, weight_of))}
-        np.savez(path, images=images.permute(0, 1, 3, 4, 2).numpy(), labels=labels.numpy(), **weights)
+        np.savez(
+            path,
+            images=images.permute(0, 1, 3, 4, 2).numpy(),
+            labels=labels.numpy(),
+            compared=compared,
+            **weights,
+        )
         command = [
             options.keras_python,
             Path(__file__).with_name("capsnet_keras.py"),
@@ -125,14 +146,16 @@ def main():
                 return [float(word) for word in twin.stdout.readline().split()]
 
             print(twin.stdout.readline().strip() or sys.exit("the twin did not start; see --keras-python"))
-            agreed = report_agreement(network, images[0], labels[0], np.load(f"{path}.answer.npz").values())
+            for number, words in enumerate(
+                ["a whole batch", f"those with no ReLU input within {KINK} of zero"]
+            ):
+                chosen, theirs = compared[number], np.load(f"{path}.{number}.npz").values()
+                print(f"{chosen.sum()} events, {words}:")
+                agreed = report_agreement(network, images[0][chosen], labels[0][chosen], theirs)
             ours = our_timer(network, images, labels)
-            for task in "training", "inference":
-                timers = {"ours": partial(ours, task)}
-                timers |= {
-                    f"Keras {mode}": partial(keras_seconds, f"{task}-{mode}") for mode in ("graph", "xla")
-                }
-                report_speed(task, timers, options.rounds, clock=options.threads > 1)
+            for task in ("training", "inference") if options.rounds else ():
+                modes = {mode: partial(keras_seconds, f"{task}-{mode}") for mode in ("graph", "xla")}
+                report_speed(task, partial(ours, task), modes, options.rounds, clock=int(options.threads > 1))
     sys.exit(0 if agreed else "the two models differ by more than 1e-5")
 
 

@@ -23,6 +23,8 @@ class Ranks(NamedTuple):
                 tensor.copy_(total.view_as(tensor))
 
     def total(self, value: float) -> float:
+        if self.size == 1:
+            return value
         summed = torch.tensor(value, dtype=torch.float64, device=self.device)
         self.add_up([summed])
         return summed.item()

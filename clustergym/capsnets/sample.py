@@ -147,13 +147,30 @@ def is_sample_file(path: PathLike) -> bool:
         return file.read(10)[4:] == b'\0\0\0\0{"'
 
 
+def _is_consistent(sample: Sample) -> bool:
+    offsets, labels = sample.offsets, sample.labels
+    return bool(
+        (offsets.shape, sample.jets.shape) == ((len(sample) + 1,), (len(sample), 2, 4))
+        and offsets[0] == 0
+        and (np.diff(offsets) >= 0).all()
+        and all(column.shape == (offsets[-1],) for column in sample.hits)
+        and ((labels >= 0) & (labels < len(sample.classes))).all()
+    )
+
+
 def load_sample(path: PathLike) -> Sample:
     """The sample that `Sample.save` wrote."""
     about, arrays = load_weights(path, _KIND)
     if about["version"] > VERSION:
         raise InputError(f"{path} has sample version {about['version']}; upgrade clustergym to read it")
-    hits = as_hits([arrays.pop(name) for name in Hits._fields])
-    return Sample(hits, **arrays, classes=tuple(about["classes"]), selection=about["selection"])
+    try:
+        hits = as_hits([arrays.pop(name) for name in Hits._fields])
+        sample = Sample(hits, **arrays, classes=tuple(about["classes"]), selection=about["selection"])
+    except (KeyError, TypeError) as error:
+        raise InputError(f"{path} lacks a part of a sample: {error}") from error
+    if not _is_consistent(sample):
+        raise InputError(f"{path} holds hits, jets and labels that do not fit each other")
+    return sample
 
 
 def join(samples: Sequence[Sample]) -> Sample:

@@ -28,8 +28,8 @@ DETECTORS: dict[str, Callable[[Events, int], Events]] = {
 #: Part of every cached chunk's name: raise it when the same settings would give other events.
 _PHYSICS_VERSION = 1
 _FILE_BATCH = 2000
-#: Requests for fewer events than this are met with short chunks.
-_SMALL, _SHORT_CHUNK = 200, 250
+#: Requests for fewer events than this are met with short chunks, numbered apart to have seeds of their own.
+_SMALL, _SHORT_CHUNK, _FIRST_SHORT = 200, 250, 10**6
 
 
 def _detector(name: str) -> Callable[[Events, int], Events]:
@@ -81,14 +81,14 @@ def simulate(
     """`count` selected events of "zprime", "qcd", "tt", "tth" or "ttbb". The last two need Sherpa.
 
     Events are made in seeded chunks and kept in `folder` (by default in the cache), so a stopped call goes
-    on, and a larger sample starts with the events of a smaller one.
+    on, and a sample of 200 or more is the start of every larger one.
     `progress` is told how many there are so far, and of how many.
     """
     count, seed = whole_number("the number of events", count, 1), whole_number("seed", seed, 0)
-    size = _SHORT_CHUNK if count < _SMALL else process_named(process).chunk
+    size, first = (_SHORT_CHUNK, _FIRST_SHORT) if count < _SMALL else (process_named(process).chunk, 0)
     _detector(detector)
     kept = cache_folder() / "samples" if folder is None else Path(folder)
-    chunks = (_Chunk(process, detector, size, seed, number) for number in itertools.count())
+    chunks = (_Chunk(process, detector, size, seed, number) for number in itertools.count(first))
     parts, missing = [], count
     for path in run_jobs(_cached, ((chunk, chunk.path(kept)) for chunk in chunks), n_jobs, processes=True):
         parts.append(load_sample(path)[:missing])

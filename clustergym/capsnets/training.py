@@ -122,12 +122,13 @@ class _Run:
         own = batch[self.ranks.rank :: self.ranks.size]
         labels = torch.from_numpy(own.labels).to(self.ranks.device, torch.int64)
         loss = self.live.network.loss(self.live.images(own), labels).sum() / len(batch)
-        gradients, total = list(torch.autograd.grad(loss, self.weights)), loss.detach()
+        gradients = [gradient.contiguous() for gradient in torch.autograd.grad(loss, self.weights)]
+        total = loss.detach()
         self.ranks.add_up([*gradients, total])
         if not math.isfinite(mean_loss := total.item()):
             raise InputError(f"the loss is not finite at step {progress.step}; are the energies in GeV?")
         for weight, gradient in zip(self.weights, gradients, strict=True):
-            weight.grad = gradient.contiguous()
+            weight.grad = gradient
         self.optimiser.step()
         progress.step, progress.loss_sum = progress.step + 1, progress.loss_sum + mean_loss
         with torch.no_grad():  # mostly the last tenth of the steps so far

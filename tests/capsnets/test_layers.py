@@ -119,6 +119,14 @@ def test_every_model_equals_its_plain_torch_self(model, view, toy):
     assert fast[0].shape[:2] == (2, 3) and (fast[0].norm(dim=2) < 1).all()
 
 
+@pytest.mark.parametrize("model", MODELS)
+def test_a_rank_with_no_events_adds_no_gradient(model, toy):
+    architecture = Architecture(model)
+    network, images = architecture.build(2), torch.from_numpy(draw(toy[:0], architecture.view))
+    loss = network.loss(images, torch.zeros(0, dtype=torch.int64)).sum()
+    assert not any(gradient.any() for gradient in torch.autograd.grad(loss, list(network.parameters())))
+
+
 def test_the_papers_shapes():
     assert Architecture("conv").build(2).capsules[0].transforms().shape == (2, 8, 6, 5888)
     simple, empty = Architecture("simple", hidden_capsules=5).build(2), torch.zeros(1, 1, 45, 45)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import fastjet
 import numpy as np
 import pytest
@@ -108,6 +110,13 @@ def test_a_sample_survives_its_file(toy, tmp_path):
     assert is_sample_file(tmp_path / "toy.sample")
     assert loaded.classes == ("narrow", "wide") and loaded.labels.tolist() == [1] * 100 + [0] * 100
     np.testing.assert_array_equal(draw(loaded[::9], "jets"), draw(toy[::9], "jets"))
+
+
+def test_a_sample_whose_parts_do_not_fit_is_refused(toy, tmp_path):
+    for wrong in {"offsets": toy.offsets * 10**6}, {"labels": toy.labels + 1}, {"jets": toy.jets[1:]}:
+        replace(toy, **wrong).save(tmp_path / "wrong.sample")
+        with pytest.raises(InputError, match="do not fit"):
+            load_sample(tmp_path / "wrong.sample")
 
 
 def test_files_keep_their_labels_and_towers_are_not_smeared_again(toy, tmp_path):
