@@ -6,8 +6,8 @@ import awkward as ak
 import fastjet
 import numpy as np
 
-from clustergym.core.files import cache_folder
-from clustergym.jets import Events, JetBatch, generate, read_events
+from clustergym.jets import Events, JetBatch
+from clustergym.jets.cache import generate_once
 
 FASTJET = {
     "kt": fastjet.kt_algorithm,
@@ -18,10 +18,7 @@ FASTJET = {
 
 def generated(count: int, *processes: str) -> Events:
     """`count` events, shared evenly among the processes. They are made once and kept in the cache folder."""
-    path = cache_folder() / "benchmark-events" / f"{'+'.join(processes)}-{count}.parquet"
-    if not path.exists():
-        generate(dict.fromkeys(processes, count // len(processes)), path, seed=5, n_jobs=-1)
-    return read_events(path)
+    return generate_once(dict.fromkeys(processes, count // len(processes)), seed=5)
 
 
 def to_awkward(events: Events) -> Any:

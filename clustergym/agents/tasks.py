@@ -12,6 +12,7 @@ _MODULES = {
     "KtCluster-v0": "jet_tasks",
     "AntiKtCluster-v0": "jet_tasks",
     "CambridgeCluster-v0": "jet_tasks",
+    "JetMass-v0": "jet_tasks",
 }
 
 

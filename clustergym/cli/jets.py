@@ -11,6 +11,7 @@ import typer
 from clustergym.cli.options import Collection, Encoding, Json, Limit, Seed, refuse_overwriting
 from clustergym.core.errors import InputError
 
+_SMALL_JETS = 0.4, 5.0
 _SHOWN = {"event": "7d", "jet": "5d", "pt": "12.3f", "rapidity": "11.4f", "phi": "9.4f", "mass": "11.3f"}
 
 
@@ -26,18 +27,23 @@ def _print_table(tables: Iterable[dict[str, Any]]) -> None:
             print("".join(map(format, row, _SHOWN.values())), "", constituents)
 
 
-def _finder(agent: str | None, rule: dict[str, Any], seed: int) -> Callable[..., Any]:
-    """What turns a batch of events into jets. `rule` has the classic algorithms' options that were given."""
+def _finder(agent: str | None, rule: dict[str, Any], seed: int) -> tuple[Callable[..., Any], float, float]:
+    """What turns events into jets, and its default radius and least pT. `rule` has the options given."""
     if agent is None:
         from clustergym.jets import cluster_jets
 
-        return partial(cluster_jets, **rule)
+        return partial(cluster_jets, **rule), *_SMALL_JETS
     from clustergym.agents.agent import Agent
+    from clustergym.agents.grooming import groom_jets
     from clustergym.agents.jet_finding import find_jets
+    from clustergym.jets.large_jets import MIN_PT, RADIUS
 
     for name in rule:
         raise InputError(f"--{name.replace('_', '-')} is for the classic algorithms, not for --agent")
-    return partial(find_jets, agent=Agent.load(agent), seed=seed)
+    loaded = Agent.load(agent)
+    if loaded.interface.env_id == "JetMass-v0":
+        return partial(groom_jets, agent=loaded), RADIUS, MIN_PT
+    return partial(find_jets, agent=loaded, seed=seed), *_SMALL_JETS
 
 
 def jets(
@@ -54,8 +60,13 @@ def jets(
         str | None,
         typer.Option(help="Let an agent decide instead: its file, or a jet env's id for the shipped one."),
     ] = None,
-    radius: Annotated[float, typer.Option("--radius", "-R", help="The jet radius.")] = 0.4,
-    min_pt: Annotated[float, typer.Option(help="Leave out jets softer than this, in GeV.")] = 5.0,
+    radius: Annotated[
+        float | None, typer.Option("--radius", "-R", help="The jet radius: 0.4, or 0.8 for JetMass-v0.")
+    ] = None,
+    min_pt: Annotated[
+        float | None,
+        typer.Option(help="Leave out softer jets: 5 GeV, or 300 before grooming for JetMass-v0."),
+    ] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Write a .csv or .parquet table.")
     ] = None,
@@ -84,10 +95,12 @@ def jets(
     from clustergym.jets.drawing import save_drawing
     from clustergym.jets.tables import jet_columns, jet_rows
 
-    refuse_overwriting([file], output, draw)
+    refuse_overwriting([file, *([Path(agent)] if agent else [])], output, draw)
     rule = {"algorithm": algorithm, "power": power, "n_jets": n_jets, "d_cut": d_cut}
     rule |= {"seed_pt": seed_pt, "overlap": overlap}
-    find = _finder(agent, {name: value for name, value in rule.items() if value is not None}, seed)
+    given = {name: value for name, value in rule.items() if value is not None}
+    find, usual_radius, usual_pt = _finder(agent, given, seed)
+    radius, min_pt = usual_radius if radius is None else radius, usual_pt if min_pt is None else min_pt
     algorithm = f"agent {agent}" if agent else algorithm or "antikt"
     summary: dict[str, Any] = {"algorithm": algorithm, "radius": radius, "min_pt": min_pt}
     summary |= {"events": 0, "particles": 0, "jets": 0}

@@ -13,6 +13,7 @@ ENTRY_POINTS = {
     "KtCluster-v0": "clustergym.envs.kt.env:KtClusterEnv",
     "AntiKtCluster-v0": "clustergym.envs.kt.env:KtClusterEnv",
     "CambridgeCluster-v0": "clustergym.envs.kt.env:KtClusterEnv",
+    "JetMass-v0": "clustergym.envs.jet_mass.env:JetMassEnv",
 }
 _OPTIONS = {"AntiKtCluster-v0": {"algorithm": "antikt"}, "CambridgeCluster-v0": {"algorithm": "cambridge"}}
 

@@ -14,11 +14,11 @@ from clustergym.jets.results import Jets, jets_of
 from clustergym.jets.storage import sample_events
 
 
-def given_or_shipped(events: Any, *labels: str) -> Events:
-    """An env's `events=`, or else the shipped events of these processes."""
+def given_or_shipped(option: str, events: Any, *labels: str) -> Events:
+    """The events given for an env's option, or else the shipped events of these processes."""
     batch = sample_events(*labels) if events is None else as_events(events)
     if not len(batch):
-        raise InputError("events= holds no events")
+        raise InputError(f"{option}= holds no events")
     return batch
 
 
@@ -54,8 +54,12 @@ class JetEnv(SlotEnv):
         head = ENGINE.view(self._engine(), "head")
         return f"step {head['steps']}, {head['remaining']} pseudojets left, {len(self.jets())} jets finished"
 
+    def _pictured(self) -> Jets:
+        """What gets a colour each: the finished jets and the current pseudojets."""
+        return jets_of(self._engine(), self.particles, current=True)
+
     def _draw(self, axes: Any) -> None:
-        draw_event(self.particles, jets_of(self._engine(), self.particles, current=True), axes=axes)
+        draw_event(self.particles, self._pictured(), axes=axes)
         if legend := axes.get_legend():
             legend.set_bbox_to_anchor(None)  # a frame has no margin for it
             legend.set_loc("upper right")

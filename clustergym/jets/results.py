@@ -117,7 +117,7 @@ class JetBatch(_JetTable):
     ) -> None:
         self.events, self.momenta, self.counts, self.labels = events, momenta, counts, labels
         self.offsets = offsets_of(counts)
-        self._history = history
+        self.history = history
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -132,9 +132,9 @@ class JetBatch(_JetTable):
         if not isinstance(event, Integral):
             return [self[index] for index in np.arange(len(self))[event]]
         rows, index, history = self.events.rows(int(event)), int(event) % len(self), None
-        if self._history is not None:
-            end = rows.start + np.count_nonzero(self._history.pseudojet[rows] != UNUSED_STEP)
-            history = History(*(column[rows.start : end] for column in self._history))
+        if self.history is not None:
+            end = rows.start + np.count_nonzero(self.history.pseudojet[rows] != UNUSED_STEP)
+            history = History(*(column[rows.start : end] for column in self.history))
         return Jets(self.momenta[self.offsets[index] : self.offsets[index + 1]], self.labels[rows], history)
 
     def jet_rows(self) -> np.ndarray:

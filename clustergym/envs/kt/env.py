@@ -75,7 +75,7 @@ class KtClusterEnv(JetEnv):
             radius, n_slots=n_slots, rewards=rewards, render_mode=render_mode, highest_feature=HIGHEST
         )
         self.power = power_of(algorithm, power)
-        self.events = given_or_shipped(events)
+        self.events = given_or_shipped("events", events)
 
     def _begin(self, rng: np.uint64, options: dict[str, Any]) -> None:
         events = one_event(options["event"]) if "event" in options else self.events
