@@ -1,6 +1,9 @@
 """The paper's studies as data: the samples, the taggers, the claims, and three sizes of each."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
+
+from clustergym.core.errors import InputError
 
 SIZES = ("small", "medium", "paper")
 _SMALL_EVENTS, _PAPER_EVENTS, _PAPER_EPOCHS = 15, 500_000, 50
@@ -34,6 +37,16 @@ class Study(NamedTuple):
     claims: tuple[Claim, ...] = ()
     paper: str = ""
     draws_capsules: bool = False
+
+    def only(self, models: Sequence[str]) -> "Study":
+        """The same study with only these models, and the claims about them."""
+        offered = list(dict.fromkeys(entry.model for entry in self.entries))
+        for model in set(models).difference(offered):
+            raise InputError(f"this study has the models {', '.join(offered)}, and not {model!r}")
+        entries = tuple(entry for entry in self.entries if entry.model in models)
+        names = {entry.name for entry in entries}
+        claims = tuple(claim for claim in self.claims if {claim.first, claim.second} <= names)
+        return self._replace(entries=entries, claims=claims)
 
     def events_at(self, size: str) -> int:
         return {"small": _SMALL_EVENTS, "medium": self.events}.get(size, _PAPER_EVENTS // len(self.processes))

@@ -138,7 +138,7 @@ def correlation_figure(sample: Sample, capsules: np.ndarray) -> Any:
         panels.append(("mean $\\eta_j$", mean_eta, f"angle of the {name} capsule", angles))
         for axes, (across, values, up, heights) in zip(row, panels, strict=True):
             spans = np.quantile(values, [0, 0.99]), (heights.min(), heights.max())
-            axes.hist2d(values[own], heights, 30, spans, cmin=1, norm="log")
+            axes.hist2d(values[own], heights, bins=30, range=spans, cmin=1, norm="log")
             axes.set(xlabel=across, ylabel=up)
     return figure
 

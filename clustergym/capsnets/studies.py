@@ -3,7 +3,7 @@
 import json
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -31,6 +31,7 @@ LEVEL = 0.01
 class Setup:
     """How to run a study. `events` (for each process) and `epochs` override the size's own.
 
+    `only` keeps some of the study's models.
     `seeds` networks of each kind are trained, from `seed` on. `file` holds labelled top and QCD jets for the
     top-jets study. `report` is told what is under way, how much of it is done, and of how much.
     """
@@ -39,6 +40,7 @@ class Setup:
     size: str = "medium"
     events: int | None = None
     epochs: int | None = None
+    only: Sequence[str] = ()
     seed: int = 0
     seeds: int = 1
     detector: str = "simple"
@@ -162,7 +164,7 @@ def run_study(name: str, setup: Setup) -> dict[str, Any]:
         raise InputError(f"the size must be one of {', '.join(SIZES)}, not {setup.size!r}")
     if setup.file is not None and name != "top-jets":
         raise InputError("only the top-jets study reads a file")
-    study, folder = STUDIES[name], Path(setup.folder)
+    study, folder = STUDIES[name].only(setup.only) if setup.only else STUDIES[name], Path(setup.folder)
     whole_number("seeds", setup.seeds, 1)
     count = whole_number("events", study.events_at(setup.size) if setup.events is None else setup.events, 5)
     counts = dict.fromkeys(study.processes, count)
@@ -180,7 +182,7 @@ def run_study(name: str, setup: Setup) -> dict[str, Any]:
     }
     summary |= {"seed": setup.seed} | _compare(study, results, test, folder / f"{name}-roc.png")
     first = study.entries[0]
-    view = Architecture(first.model, first.view).view
+    view = "event" if first.model in BASELINES else Architecture(first.model, first.view).view
     plots.save_figure(plots.event_figure(test, view), folder / f"{name}-events.png")
     if study.draws_capsules:
         plots.save_capsule_figures(test, results[first.name].capsules[0], folder, f"{name}-")

@@ -265,6 +265,7 @@ def study(
     size: Annotated[str, typer.Option(help="small (seconds), medium (minutes) or paper.")] = "medium",
     events: Annotated[int | None, typer.Option(help="Events for each process, if not the size's.")] = None,
     epochs: Annotated[int | None, typer.Option(help="The most epochs, if not the size's.")] = None,
+    only: Annotated[list[str] | None, typer.Option(help="Run only this model; may be repeated.")] = None,
     seeds: Annotated[int, typer.Option(help="Train each network this many times.")] = 1,
     file: Annotated[Path | None, typer.Option(help="top-jets: the public top-tagging set's HDF5.")] = None,
     detector: Detector = "simple",
@@ -280,7 +281,9 @@ def study(
     from clustergym.capsnets.studies import Setup, run_study
 
     with _progress() as report:
-        setup = Setup(folder, size, events, epochs, seed, seeds, detector, file, device, n_jobs, report)
+        setup = Setup(
+            folder, size, events, epochs, only or (), seed, seeds, detector, file, device, n_jobs, report
+        )
         summary = run_study(name, setup)
     lines = [_table(summary["results"])]
     words = (

@@ -35,6 +35,12 @@ def test_every_study_runs(name, toy_generator, tmp_path):
     assert len(list(tmp_path.glob("*.png"))) == (5 if name == "inside" else 2)
 
 
+def test_a_part_of_a_study_keeps_the_claims_that_it_can_judge():
+    part = STUDIES["continuum"].only(["adaboost", "pooling"])
+    assert [entry.name for entry in part.entries] == ["pooling", "AdaBoost"]
+    assert [(claim.first, claim.second) for claim in part.claims] == [("pooling", "AdaBoost")]
+
+
 def test_merging_backgrounds_trains_on_no_test_event(toy_generator, tmp_path):
     study, setup = STUDIES["mixed"], Setup(tmp_path)
     merged, full = (

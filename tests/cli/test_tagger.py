@@ -73,6 +73,7 @@ def test_one_class_can_be_scored_but_not_learned_or_judged(folder):
         ("export toy.tagger -o toy.tagger", "is an input"),
         ("prepare wide.parquet -o new.sample --signal top", "signal must be one of"),
         ("simulate qcd tth -o new.sample", "cannot be mixed"),
+        ("study qcd --only cnn", "and not 'cnn'"),
         ("study top", "study must be one of"),
     ],
 )
