@@ -102,6 +102,15 @@ def other_samples() -> None:
         _table(kind, 50)
 
 
+def other_agents() -> None:
+    """Those in runs/, as from `clustergym train JetMass-v0 --seed 1 -o runs/JetMass-1.safetensors`."""
+    jets = unseen("top", 50)
+    truth = invariant_mass(totals(jets, jets.per_particle["hard"]))
+    for file in sorted(PICTURE.parent.glob("JetMass*.safetensors")):
+        bias, resolution = bias_and_resolution(agent_masses(Agent.load(file), jets) / truth - 1)
+        print(f"{file}: bias {bias:+.1%}, resolution {resolution:.2%}")
+
+
 def oracle() -> None:
     """What knowing the truth about every particle above a pT would give, if all softer ones are dropped."""
     jets = unseen("top", 50)
@@ -191,4 +200,4 @@ def speed() -> None:
 
 
 if __name__ == "__main__":
-    run_parts(tables, other_samples, oracle, qcd, safety, speed)
+    run_parts(tables, other_samples, other_agents, oracle, qcd, safety, speed)
