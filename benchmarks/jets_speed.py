@@ -1,19 +1,15 @@
 """Jets against FastJet on one thread, and how costs grow.  python -m benchmarks.jets_speed [PART ...]"""
 
 import itertools
-import os
-import subprocess
-import sys
-import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import fastjet
 import numpy as np
 
+from benchmarks.common import run_parts
 from benchmarks.jets_reference import FASTJET, definition, generated, to_awkward
 from clustergym.core.jit import lean_kernel
 from clustergym.jets import (
@@ -23,8 +19,6 @@ from clustergym.jets import (
     engine,
     jet_graph,
     overlay,
-    read_events,
-    write_events,
 )
 
 SIZES = (100, 500, 2_000, 10_000)
@@ -122,51 +116,5 @@ def steps() -> None:
     print(f"closest pair, 6 neighbours within 2R and any action: {2e3 * seconds / len(events):.2f} µs a step")
 
 
-def command(*arguments: object, **environment: str) -> str:
-    """Run `clustergym jets`, and give its seconds and peak memory."""
-    launcher = (  # a small parent, because a child's peak memory starts from its parent's
-        "import resource, subprocess, sys;"
-        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
-        "use = resource.getrusage(resource.RUSAGE_CHILDREN);"
-        "print(f'{use.ru_utime + use.ru_stime:.2f} s, {use.ru_maxrss // 1024} MB', end='')"
-    )
-    line = [sys.executable, "-c", launcher, Path(sys.executable).with_name("clustergym"), "jets", *arguments]
-    return subprocess.check_output(list(map(str, line)), text=True, env=os.environ | environment)
-
-
-def write_text(events: Events, path: Path) -> None:
-    with path.open("w") as file:
-        file.write("event,px,py,pz,E\n" if path.suffix == ".csv" else "HepMC::Version 3\n")
-        for index, event in enumerate(events):
-            if path.suffix == ".hepmc":
-                file.write(f"E {index} 0 {len(event)}\n")
-            row = (
-                f"{index},%.9g,%.9g,%.9g,%.9g\n"
-                if path.suffix == ".csv"
-                else "P 1 0 22 " + "%.16e " * 4 + "0 1\n"
-            )
-            file.write(row * len(event) % tuple(event.ravel().tolist()))
-
-
-def files() -> None:
-    print("read_events, and `clustergym jets FILE -o jets.csv`, on 1,000 and 10,000 events")
-    events = generated(10_000, "zprime", "qcd", "tt", "tth", "boosted-top")
-    with tempfile.TemporaryDirectory() as folder:
-        table = Path(folder, "jets.csv")
-        for suffix, sample in itertools.product((".parquet", ".hepmc", ".csv"), (events[::10], events)):
-            path = Path(folder, f"events{suffix}")
-            (write_events if suffix == ".parquet" else write_text)(sample, path)
-            (reading,) = best_times(partial(read_events, path), rounds=2)
-            print(f"{suffix:9}{len(sample):7}: {reading:.2f} s; command {command(path, '-o', table)}")
-        print("one event, first run:", command(path, "--limit", 1, CLUSTERGYM_CACHE=folder))
-        print("one event, later runs:", command(path, "--limit", 1, CLUSTERGYM_CACHE=folder))
-
-
-def main() -> None:
-    parts = {part.__name__: part for part in (batches, singles, steps, files)}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(batches, singles, steps)

@@ -1,9 +1,8 @@
-"""Tables 2 and 3 of Forster and Fülöp, reproduced.  python -m benchmarks.paper [SEED ...]
+"""Tables 2 and 3 of Forster and Fülöp, reproduced.  python -m benchmarks.paper [PART ...]
 
 It uses their three states if `load_dataset` has cached them, and otherwise de2010 and generated graphs.
 """
 
-import sys
 import tempfile
 from typing import Any
 
@@ -11,7 +10,7 @@ import gymnasium as gym
 import numpy as np
 import torch
 
-from benchmarks.common import STATE_SIZES, real_graph, state_sized
+from benchmarks.common import STATE_SIZES, real_graph, run_parts, state_sized
 from clustergym.agents.agent import Agent
 from clustergym.agents.task import agreement_columns
 from clustergym.agents.training import Run, train
@@ -41,11 +40,12 @@ def _row(name: str, right: int, wrong: int, dummies: int, modularity: float, ref
     return f"  {name:24}{counts}{dummies / max(wrong, 1):13.1%}{quality}"
 
 
-def main(seeds: list[int]) -> None:
+def tables() -> None:
     training_graph, tests = _inputs()
     with tempfile.TemporaryDirectory() as folder:
         runs = {
-            seed: Run("LouvainPaper-v0", seed=seed, env_options={"graph": training_graph}) for seed in seeds
+            seed: Run("LouvainPaper-v0", seed=seed, env_options={"graph": training_graph})
+            for seed in range(2)
         }
         agents = {f"paper's agent, seed {seed}": train(run, f"{folder}/agent") for seed, run in runs.items()}
     policies = {name: agent.network for name, agent in agents.items() if agent}
@@ -57,8 +57,11 @@ def main(seeds: list[int]) -> None:
         print(f"{name}: the rule reaches {reference:.4f} in one sweep")
         for policy_name, policy in policies.items():
             print(_row(policy_name, *_sweep(env, policy), reference), flush=True)
-    print("The whole hierarchy in LouvainCluster-v0, five seeds")
-    env = gym.make("LouvainCluster-v0", graph=next(iter(tests.values()))[0]).unwrapped
+
+
+def hierarchy() -> None:
+    """Our agent through every level of de2010, over five seeds."""
+    env = gym.make("LouvainCluster-v0", graph=real_graph("de2010")).unwrapped
     rule = np.mean([play(env, "expert", seed) and env.outcome()["modularity"] for seed in range(5)])
     for name, policy in {
         "our agent": Agent.load("LouvainCluster-v0").network,
@@ -71,4 +74,4 @@ def main(seeds: list[int]) -> None:
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    main([int(seed) for seed in sys.argv[1:]] or [0, 1])
+    run_parts(tables, hierarchy)

@@ -3,8 +3,10 @@
 The call takes a seed and does only the clustering; `labels` turns its result into what `modularity` scores.
 """
 
+import os
 import random
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import community
@@ -78,9 +80,18 @@ def vie_clus(graph: Graph, seconds: float) -> Run:
         graph.weights.astype(int).tolist(),
         graph.indices.tolist(),
     )
-    return lambda seed: np.array(
-        vieclus.cluster(*rows, suppress_output=True, seed=seed, time_limit=seconds)[1]
-    )
+
+    def run(seed: int) -> np.ndarray:
+        kept = os.dup(1)
+        with Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), 1)  # it prints from C++, even when asked not to
+        try:
+            return np.array(vieclus.cluster(*rows, suppress_output=True, seed=seed, time_limit=seconds)[1])
+        finally:
+            os.dup2(kept, 1)
+            os.close(kept)
+
+    return run
 
 
 def lfr_graph(n_nodes: int, mixing: float, seed: int) -> tuple[Graph, np.ndarray]:

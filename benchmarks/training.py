@@ -17,7 +17,7 @@ from benchmarks.common import median_times, real_graph, run_parts, state_sized
 from clustergym.agents.agent import Agent
 from clustergym.agents.dqn import DQN
 from clustergym.agents.sb3 import export_agent
-from clustergym.agents.task import IMITATION_SETTINGS
+from clustergym.agents.tasks import task_for
 from clustergym.envs.rollout import play
 from clustergym.graphs import louvain
 
@@ -26,8 +26,8 @@ UNSEEN = ("de2010", "PGPgiantcompo", "power", "jazz")
 #: SB3's DQN is timed with each of these, and its quickest counts.
 SB3_SETTINGS = [
     {"learning_rate": rate, "batch_size": batch, "train_freq": every}
-    for rate in (3e-3, 1e-2)
-    for batch, every in ((64, 4), (256, 16), (256, 64))
+    for rate in (3e-3, 1e-2, 3e-2)
+    for batch, every in ((64, 4), (128, 8), (256, 16), (256, 32))
 ]
 
 
@@ -56,7 +56,7 @@ def _seconds_to_target(
     learn: Callable[[Callable[[], bool]], Any], export: Callable[[], Agent], limit: float
 ) -> float:
     """Training time until every unseen graph reaches 99%. Checks come 15% apart, with the clock stopped."""
-    spent, due, resumed, reached = 0.0, 0.01, time.perf_counter(), float("inf")
+    spent, due, resumed, reached = 0.0, 0.005, time.perf_counter(), float("inf")
 
     def go_on() -> bool:
         nonlocal spent, due, resumed, reached
@@ -72,7 +72,7 @@ def _seconds_to_target(
 
 
 def _ours(seed: int) -> float:
-    settings = dict(IMITATION_SETTINGS["dqn"])
+    settings = dict(task_for(ENV).settings["dqn"])
     steps = settings.pop("steps")
     models: list[DQN] = []
 
@@ -108,7 +108,7 @@ def race() -> None:
 def cartpole() -> None:
     for seed in range(3):
         agent, env, returns = (
-            DQN("CartPole-v1", seed=seed).learn(60_000).export(),
+            DQN("CartPole-v1", seed=seed).learn(100_000).export(),
             gym.make("CartPole-v1"),
             [],
         )

@@ -60,10 +60,31 @@ def _by_modularity(agent: Agent, env_options: dict[str, Any]) -> dict[str, float
     return figures | {"score": figures["ratio"]}
 
 
-_MODULARITY_SETTINGS = {"evolution": {"steps": 160}} | IMITATION_SETTINGS
+_QUICK_START = {
+    "steps": 100_000,
+    "n_envs": 64,
+    "updates_per_step": 1 / 64,
+    "learning_starts": 128,
+    "learning_rate": 0.02,
+}
+_LOUVAIN_SETTINGS = IMITATION_SETTINGS | {"dqn": IMITATION_SETTINGS["dqn"] | _QUICK_START}
+#: Random moves make these episodes long, so few envs and little exploration are needed to reach their end.
+_LONG_EPISODES = {
+    "n_envs": 16,
+    "updates_per_step": 1 / 64,
+    "final_epsilon": 0.05,
+    "exploration_fraction": 0.05,
+}
+_MODULARITY_SETTINGS = {
+    "evolution": {"steps": 160},
+    **IMITATION_SETTINGS,
+    "dqn": IMITATION_SETTINGS["dqn"] | _LONG_EPISODES,
+    "masked-dqn": IMITATION_SETTINGS["masked-dqn"]
+    | {"n_envs": 16, "train_freq": 4, "exploration_fraction": 0.05},
+}
 
 TASKS = {
-    "LouvainCluster-v0": Task(IMITATION_SETTINGS, _training_options, _by_agreement, _evaluate),
+    "LouvainCluster-v0": Task(_LOUVAIN_SETTINGS, _training_options, _by_agreement, _evaluate),
     "LouvainPaper-v0": Task(
         IMITATION_SETTINGS | {"dqn": PAPER_SETTINGS},
         _training_options,

@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 
 from clustergym.agents.agent import Agent
-from clustergym.core.errors import InputError
+from clustergym.core.errors import InputError, real_number
 from clustergym.core.files import PathLike
 from clustergym.envs.kt.kernel import FEATURES
 from clustergym.envs.rollout import Tally, play
 from clustergym.jets.clustering import in_shares
-from clustergym.jets.engine import real_number
 from clustergym.jets.events import Events, convert
 from clustergym.jets.results import JetBatch, blank_history, gather, record_jets
 

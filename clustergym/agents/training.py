@@ -129,15 +129,14 @@ class _Trainer:
         def each_step() -> bool:
             steps = self.learner.num_timesteps
             monitor.report(steps, {})
-            if (
-                steps < total
-                and steps >= (self.curve[-1]["steps"] if self.curve else 0) + total / VALIDATIONS
-            ):
+            if self.curve[-1]["steps"] + total / VALIDATIONS <= steps < total:
                 self.validate(monitor)
             elif time.monotonic() > self.saved_at + SECONDS_BETWEEN_CHECKPOINTS:
                 self.save()
             return not stop.is_set()
 
+        if not self.curve:
+            self.validate(monitor)
         self.learner.learn(total - self.learner.num_timesteps, each_step, reset_num_timesteps=False)
 
 

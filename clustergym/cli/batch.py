@@ -1,13 +1,14 @@
 """`clustergym batch`."""
 
 import contextlib
-import functools
 import io
 import itertools
 import json
 import os
 import re
 import shlex
+from collections import ChainMap
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -32,11 +33,11 @@ def _commands(template: str, files: list[Path], varied: list[str]) -> list[list[
         raise InputError(f"the command has {{{min(missing)}}}, but it was given no values")
     if unused := [next(iter(axis[0])) for axis in axes if names.isdisjoint(axis[0])]:
         raise InputError(f"the command does not use {{{unused[0]}}}")
-    commands = []
-    for choice in itertools.product(*axes):
-        values = functools.reduce(dict.__or__, choice, {})
-        commands.append([_PLACEHOLDER.sub(lambda found, v=values: v[found[1]], word) for word in words])  # type: ignore[misc]
-    return commands
+    return [_filled(words, ChainMap(*choice)) for choice in itertools.product(*axes)]
+
+
+def _filled(words: list[str], values: Mapping[str, str]) -> list[str]:
+    return [_PLACEHOLDER.sub(lambda found: values[found[1]], word) for word in words]
 
 
 def _parsed(words: list[str]) -> tuple[Any, Any]:

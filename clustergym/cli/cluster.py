@@ -58,6 +58,8 @@ def cluster(
         found = clustering.cluster(
             graph, agent, resolution, seed, time_limit, n_jobs, start=labels, stop=stop, address=address
         )
+    if stop.is_set():
+        typer.echo("stopped early; this is the best partition so far", err=True)
     if output:
         write_communities(output, found.nodes, found.labels)
     elif not as_json:

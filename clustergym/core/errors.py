@@ -1,9 +1,10 @@
 """The errors that users are meant to read, and the checks that many of them share."""
 
 import importlib
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from numbers import Integral
+from numbers import Integral, Real
 from types import ModuleType
 
 
@@ -41,3 +42,11 @@ def whole_number(name: str, value: object, least: int, most: int | None = None) 
         allowed = f"of at least {least}" if most is None else f"from {least} to {most}"
         raise InputError(f"{name} must be a whole number {allowed}, not {value!r}")
     return int(value)
+
+
+def real_number(name: str, value: object, least: float, most: float = math.inf) -> float:
+    """Return `value` as a float, or refuse it by name."""
+    if not isinstance(value, Real) or not least <= float(value) <= most:
+        allowed = f"of at least {least:g}" if most == math.inf else f"from {least:g} to {most:g}"
+        raise InputError(f"{name} must be a number {allowed}, not {value!r}")
+    return float(value)

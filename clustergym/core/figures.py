@@ -2,19 +2,29 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from clustergym.core.errors import require
 from clustergym.core.files import PathLike, atomic_path
 
 
+def new_figure(width: float, height: float) -> Any:
+    return require("matplotlib.figure", "plot").Figure((width, height), layout="constrained")
+
+
+def save_figure(figure: Any, path: PathLike, dpi: int = 110) -> None:
+    """In the format that the path's ending names."""
+    with atomic_path(path) as scratch:
+        figure.savefig(scratch, format=Path(path).suffix[1:] or "png", dpi=dpi, bbox_inches="tight")
+
+
 @contextmanager
 def saved_figure(path: PathLike, size: tuple[float, float] = (7, 5)) -> Iterator[Any]:
-    """Yield a figure to draw on, and write it in the format that the path's ending names."""
-    figure = require("matplotlib.figure", "plot").Figure(figsize=size, dpi=110, layout="constrained")
+    """Yield a figure to draw on, and then save it."""
+    figure = new_figure(*size)
     yield figure
-    with atomic_path(path) as scratch:
-        figure.savefig(scratch, format=scratch.suffix[1:] if "." in scratch.name[1:] else "png")
+    save_figure(figure, path)
 
 
 def given_or_current(axes: Any) -> Any:

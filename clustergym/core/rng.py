@@ -35,12 +35,6 @@ def random_below(holder: Any, bound: int) -> np.uint32:
 
 
 @inlined
-def random_unit(holder: Any) -> float:
-    """A float in [0, 1)."""
-    return np.int64(random_bits(holder) >> np.uint64(11)) * 2.0**-53
-
-
-@inlined
 def shuffle(holder: Any, values: np.ndarray, start: int, end: int) -> None:
     """Shuffle `values[start:end]` in place."""
     for last in range(end - 1, start, -1):

@@ -60,6 +60,8 @@ class SlotEnv(gym.Env[np.ndarray, Any], ABC):
         self.action_space = gym.spaces.Discrete(self.n_slots)
         #: The episode's arena. An episode that fits reuses the last one's.
         self.state = _NOT_RESET
+        #: Shared with siblings, so that a vector env knows when its addresses are out of date.
+        self.arenas_moved = [0]
         self._viewer = Viewer()
 
     @abstractmethod
@@ -89,6 +91,7 @@ class SlotEnv(gym.Env[np.ndarray, Any], ABC):
         start, self._dynamics = fresh_slots(self.n_slots, self.rewards, size)
         if len(self.state) < self._dynamics.stop:
             self.state = np.zeros(self._dynamics.stop, np.uint64)
+            self.arenas_moved[0] += 1
         self.state[: len(start)] = start
         self.state[RNG_WORD] = self._draw_bits()
         return self.state[self._dynamics]

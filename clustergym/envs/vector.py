@@ -8,14 +8,12 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
-from clustergym.core.arena import arena_at, prefetch
+from clustergym.core.arena import arena_at
 from clustergym.core.errors import InputError, whole_number
 from clustergym.core.jit import lean_kernel
 from clustergym.envs.base import SlotEnv
 from clustergym.envs.indirect import call_step, kernel_address
 
-#: An arena starts with the tables and scalars that every step reads: this many cache lines of them.
-_HOT_LINES = 12
 _MOST_POOLED_WORDS = 2**15
 
 
@@ -34,9 +32,6 @@ def _step_all(
         if not 0 <= action < n_slots:
             return False
     for env in range(len(actions)):
-        ahead = arena_at(arenas[min(env + 1, len(actions) - 1), 0], 0)
-        for line in range(_HOT_LINES):
-            prefetch(ahead, 8 * line)
         state = arena_at(arenas[env, 0], arenas[env, 1])
         rewards[env], terminated[env] = call_step(step, state, actions[env], observations[env])
     return True
@@ -68,34 +63,24 @@ class SlotVectorEnv(gym.vector.VectorEnv):
         self.observation_space = batch_space(first.observation_space, num_envs)
         self.action_space = batch_space(first.action_space, num_envs)
         self._observations: np.ndarray | None = None
-        self._arenas = np.zeros((num_envs, 2), np.int64)
         self._ended: list[int] = []
-        self._lent = True
+        self._moves_seen = -1
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
-        self.__dict__.update(attributes, _lent=True)
+        self.__dict__.update(attributes, _moves_seen=-1)
 
     @property
     def envs(self) -> list[SlotEnv]:
         """The scalar envs, for looking at: `envs[i].partition()`."""
-        self._lent = True
         if self._observations is not None:
             for env, observation in zip(self._envs, self._observations, strict=True):
                 env.observation = observation
         return self._envs
 
-    def _locate(self, index: int) -> None:
-        state = self._envs[index].state
-        self._arenas[index] = state.ctypes.data, len(state)
-
-    def _restart(self, index: int, **arguments: Any) -> np.ndarray:
-        env = self._envs[index]
-        before = env.state
-        try:
-            return env.reset(**arguments)[0]
-        finally:
-            if env.state is not before:
-                self._locate(index)
+    def _locate_arenas(self) -> None:
+        self._located = [env.state for env in self._envs]  # keeps the memory alive
+        self._arenas = np.array([(state.ctypes.data, len(state)) for state in self._located], np.int64)
+        self._moves_seen = self._envs[0].arenas_moved[0]
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
@@ -111,7 +96,7 @@ class SlotVectorEnv(gym.vector.VectorEnv):
         each = options if isinstance(options, list) else [options] * self.num_envs
         self._ended = []
         self._observations = np.stack(
-            [self._restart(index, seed=seed, options=each[index]) for index, seed in enumerate(seeds)]
+            [self._envs[index].reset(seed=seed, options=each[index])[0] for index, seed in enumerate(seeds)]
         )
         self._pool_arenas()
         return self._observations, {}
@@ -123,15 +108,13 @@ class SlotVectorEnv(gym.vector.VectorEnv):
             for env, memory in zip(self._envs, np.zeros((self.num_envs, size), np.uint64), strict=True):
                 memory[: len(env.state)] = env.state
                 env.state = memory
-        self._lent = True
+        self._locate_arenas()
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         if self._observations is None:
             raise gym.error.ResetNeeded("call reset() first")
-        if self._lent:  # whoever holds a scalar env may have moved its arena
-            for index in range(self.num_envs):
-                self._locate(index)
-            self._lent = False
+        if self._moves_seen != self._envs[0].arenas_moved[0]:
+            self._locate_arenas()
         first, actions = self._envs[0], np.asarray(actions)
         observations = np.empty(self._observations.shape, np.float32)
         rewards, terminated = np.empty(self.num_envs), np.empty(self.num_envs, bool)
@@ -159,7 +142,7 @@ class SlotVectorEnv(gym.vector.VectorEnv):
         self, observations: np.ndarray, rewards: np.ndarray, terminated: np.ndarray
     ) -> dict[str, Any]:
         for index in self._ended:
-            observations[index], rewards[index], terminated[index] = self._restart(index), 0.0, False
+            observations[index], rewards[index], terminated[index] = self._envs[index].reset()[0], 0.0, False
         self._ended = terminated.nonzero()[0].tolist()
         outcomes = [self._envs[index].outcome() for index in self._ended]
         infos: dict[str, Any] = {}
@@ -171,7 +154,7 @@ class SlotVectorEnv(gym.vector.VectorEnv):
             return infos
         last = np.full(self.num_envs, None)
         for index in self._ended:
-            last[index], observations[index] = observations[index].copy(), self._restart(index)
+            last[index], observations[index] = observations[index].copy(), self._envs[index].reset()[0]
         self._ended = []
         return {
             "final_obs": last,

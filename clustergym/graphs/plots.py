@@ -16,9 +16,12 @@ _MOST_LEAVES = 400
 
 
 def _colours(labels: np.ndarray) -> np.ndarray:
-    """By first node, so that a community keeps its colour from frame to frame. Lone nodes are grey."""
+    """Many communities are coloured by first node, so each keeps its colour from frame to frame."""
+    from matplotlib import colormaps
     from matplotlib.colors import hsv_to_rgb
 
+    if labels.max(initial=0) < 10:
+        return colormaps["tab10"](labels)
     _, first, sizes = np.unique(labels, return_index=True, return_counts=True)
     shades = np.column_stack([first * 0.618034 % 1, (sizes > 1) * 0.7, 0.95 - first * 0.754878 % 1 * 0.35])
     return hsv_to_rgb(shades)[labels]

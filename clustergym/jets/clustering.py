@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from clustergym.core.errors import InputError, whole_number
+from clustergym.core.errors import InputError, real_number, whole_number
 from clustergym.core.jit import lean_kernel
 from clustergym.core.jobs import run_jobs, worker_count
 from clustergym.jets.cones import CONES, cone_owners
@@ -21,7 +21,6 @@ from clustergym.jets.engine import (
     load,
     open_engine,
     power_of,
-    real_number,
 )
 from clustergym.jets.events import Events, convert, offsets_of
 from clustergym.jets.graph import hierarchical_kt

@@ -1,12 +1,11 @@
 """An event in the rapidity-azimuth plane, coloured by jet."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from clustergym.core.errors import require
-from clustergym.core.files import PathLike, atomic_path
+from clustergym.core.figures import new_figure, save_figure
+from clustergym.core.files import PathLike
 from clustergym.jets.kinematics import TWO_PI, directions, transverse_momentum
 from clustergym.jets.results import Jets
 
@@ -17,7 +16,7 @@ _MAX_RAPIDITY = 6.0
 def draw_event(particles: np.ndarray, jets: Jets, *, title: str = "", axes: Any = None) -> Any:
     """Draw on matplotlib axes, or on new ones, and return the figure. The eight hardest jets get colours."""
     if axes is None:
-        axes = require("matplotlib.figure", "plot").Figure((9, 5.2), layout="constrained").add_subplot()
+        axes = new_figure(9, 5.2).add_subplot()
     rapidity, azimuth = directions(particles)
     pt = transverse_momentum(particles)
     area = 3 + 300 * np.sqrt(pt / max(pt.max(initial=0), 1e-9)) ** 1.5
@@ -40,6 +39,4 @@ def draw_event(particles: np.ndarray, jets: Jets, *, title: str = "", axes: Any 
 
 def save_drawing(particles: np.ndarray, jets: Jets, path: PathLike, title: str = "") -> None:
     """`draw_event` to a file, in the format that its name ends in."""
-    figure = draw_event(particles, jets, title=title)
-    with atomic_path(path) as scratch:
-        figure.savefig(scratch, format=Path(path).suffix[1:] or "png", dpi=130, bbox_inches="tight")
+    save_figure(draw_event(particles, jets, title=title), path)

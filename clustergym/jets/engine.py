@@ -19,7 +19,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from clustergym.core.arena import Layout, record
-from clustergym.core.errors import InputError
+from clustergym.core.errors import InputError, real_number
 from clustergym.core.jit import inlined, lean_kernel, subroutine
 from clustergym.jets.kinematics import direction, is_padding, plain_name, separation
 from clustergym.jets.lanes import LANES, first_lane, least_separation
@@ -90,14 +90,6 @@ def allocate(capacity: int) -> np.ndarray:
     )
     ENGINE.view(state, "plane")[: len(table)] = table
     return state
-
-
-def real_number(name: str, value: Any, least: float, most: float = math.inf) -> float:
-    """Return `value` as a float, or refuse it by name."""
-    if not isinstance(value, Real) or not least <= float(value) <= most:
-        allowed = f"of at least {least:g}" if most == math.inf else f"from {least:g} to {most:g}"
-        raise InputError(f"{name} must be a number {allowed}, not {value!r}")
-    return float(value)
 
 
 def checked_radius(radius: float) -> float:

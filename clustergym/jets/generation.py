@@ -11,10 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clustergym.core.errors import InputError, require, whole_number
+from clustergym.core.errors import InputError, real_number, require, whole_number
 from clustergym.core.files import PathLike
 from clustergym.core.jobs import run_jobs, worker_count
-from clustergym.jets.engine import real_number
 from clustergym.jets.events import Events
 from clustergym.jets.kinematics import transverse_momentum
 from clustergym.jets.pileup import overlay

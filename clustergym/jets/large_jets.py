@@ -8,10 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from clustergym.core.errors import InputError, whole_number
+from clustergym.core.errors import InputError, real_number, whole_number
 from clustergym.core.jit import kernel
 from clustergym.jets.clustering import cluster_jets
-from clustergym.jets.engine import real_number
 from clustergym.jets.events import Events, concatenate, offsets_of
 from clustergym.jets.kinematics import TWO_PI, direction, directions, is_padding
 from clustergym.jets.pileup import overlay

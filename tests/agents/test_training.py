@@ -69,7 +69,9 @@ def test_a_killed_run_resumes_and_leaves_no_unreadable_file(tmp_path, signal_num
     output = tmp_path / "a.safetensors"
     command = [sys.executable, "-m", "clustergym", "train", "--steps", "100000", "--output", output, "--json"]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
-        while not (checkpoint_path(output).exists() and Agent.load(checkpoint_path(output)).origin["curve"]):
+        while not (
+            checkpoint_path(output).exists() and Agent.load(checkpoint_path(output)).origin["curve"][1:]
+        ):
             assert process.poll() is None
             time.sleep(0.02)
         time.sleep(np.random.default_rng(int(signal_number)).uniform(0, 0.2))

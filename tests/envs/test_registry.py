@@ -17,6 +17,7 @@ from stable_baselines3.common.vec_env import SubprocVecEnv
 from clustergym.agents.sb3 import SB3VecEnv
 from clustergym.envs import ENTRY_POINTS
 from clustergym.envs.rollout import play
+from clustergym.graphs.generators import census_graph
 
 each_env = pytest.mark.parametrize("env_id", ENTRY_POINTS)
 
@@ -101,6 +102,16 @@ def test_the_sb3_adapter_matches_sb3s_own_vector_env(env_id):
             )
             assert infos[index]["episode"]["l"] == expected_infos[index]["episode"]["l"]
             n_ended += 1
+
+
+def test_the_vector_env_follows_a_scalar_env_that_is_reset_by_hand():
+    vector, alone = gym.make_vec("LouvainCluster-v0", 2), gym.make("LouvainCluster-v0")
+    vector.reset(seed=0)
+    first = vector.envs[0]
+    vector.step([0, 0])
+    for env in (first, alone):
+        env.reset(seed=1, options={"graph": census_graph(5000)})
+    assert np.array_equal(vector.step([1, 1])[0][0], alone.step(1)[0])
 
 
 def test_worker_processes_step_as_this_one_does():

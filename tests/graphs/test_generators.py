@@ -4,7 +4,7 @@ import pytest
 
 from clustergym.core.errors import InputError
 from clustergym.graphs.convert import as_graph
-from clustergym.graphs.generators import census_graph, hub_graph, planted_graph, planted_partition
+from clustergym.graphs.generators import census_graph, hub_graph, planted_graph, planted_partition, team_graph
 
 every_generator = pytest.mark.parametrize("generate", [census_graph, planted_graph, hub_graph])
 
@@ -73,3 +73,12 @@ def test_cliques_add_triangles(generate):
 def test_refuses_by_name(options):
     with pytest.raises(InputError, match=next(iter(options))):
         planted_graph(**{"n_nodes": 50} | options)
+
+
+@pytest.mark.parametrize("n_nodes", [1, 2, 7, 3000])
+def test_team_graphs_are_seeded_simple_and_of_the_size_asked(n_nodes):
+    graph = team_graph(n_nodes, 1).to_networkx()
+    assert len(graph) == n_nodes
+    assert nx.number_of_selfloops(graph) == 0
+    assert nx.utils.graphs_equal(graph, team_graph(n_nodes, 1).to_networkx())
+    assert n_nodes < 100 or nx.average_clustering(graph) > 0.5

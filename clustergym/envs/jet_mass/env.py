@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from clustergym.core.errors import InputError, whole_number
+from clustergym.core.errors import InputError, real_number, whole_number
 from clustergym.envs.jet_env import JetEnv, given_or_shipped
 from clustergym.envs.jet_mass.features import FEATURES, HIGHEST
 from clustergym.envs.jet_mass.kernel import FIRST_MERGE, step
 from clustergym.envs.jet_mass.state import GROOMING, begin, blank_grooming
-from clustergym.jets.engine import ENGINE, real_number
+from clustergym.jets.engine import ENGINE
 from clustergym.jets.events import Events, as_events
 from clustergym.jets.kinematics import invariant_mass
 from clustergym.jets.large_jets import MIN_PT, RADIUS, jets_under_pileup

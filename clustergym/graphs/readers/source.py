@@ -1,18 +1,17 @@
 """A file's contents, unpacked, with the options it is read under and errors that say where."""
 
 import codecs
-import importlib
 import io
 import re
 import warnings
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, Any
 
+from clustergym.core.compression import decompressor
 from clustergym.core.errors import InputError
 from clustergym.core.files import PathLike
 from clustergym.graphs.graph import MAX_NODES, EdgeWeightError
@@ -21,7 +20,6 @@ MAX_BYTES = 4 * 2**30
 #: A file may declare this many nodes, plus one for each of its bytes.
 FREE_NODES = 5_000_000
 
-_COMPRESSIONS = {"gzip": rb"\x1f\x8b", "bz2": rb"BZh\d1AY&SY", "lzma": rb"\xfd7zXZ"}
 _GRAPH_MEMBER = re.compile(r"^out\.|\.(mtx|graph|metis|gml|graphml|gexf|net|edges|mat)$", re.IGNORECASE)
 
 
@@ -103,14 +101,12 @@ def unpack(path: PathLike, place: str | None = None) -> tuple[str, str, bytes]:
     try:
         with Path(path).open("rb") as stream:
             data = _read_within_limit(stream)
-        for module, magic in _COMPRESSIONS.items():
-            if re.match(magic, data):
-                data = _decompress(module, data)
-                name = re.sub(r"(?i)\.(gz|bz2|xz)$", "", name)
+        if opener := decompressor(data):
+            name, data = re.sub(r"(?i)\.(gz|bz2|xz|zst)$", "", name), _decompress(opener, data)
         if data[257:262] == b"ustar" and b"\0" in data[:100]:
             name, data = _graph_in_tar(data)
             place = f"{place} ({name})"
-    except (OSError, EOFError, ValueError, zlib.error) as error:
+    except (OSError, ValueError) as error:
         raise InputError(f"cannot read {place}: {getattr(error, 'strerror', None) or error}") from error
     data = data.removeprefix(codecs.BOM_UTF8)
     if not data or data.isspace():
@@ -127,12 +123,11 @@ def _read_within_limit(stream: IO[bytes]) -> bytes:
     return contents.getvalue()
 
 
-def _decompress(module: str, data: bytes) -> bytes:
-    library = importlib.import_module(module)
+def _decompress(opener: Callable[..., Any], data: bytes) -> bytes:
     try:
-        with library.open(io.BytesIO(data)) as stream:
+        with opener(io.BytesIO(data)) as stream:
             return _read_within_limit(stream)
-    except getattr(library, "LZMAError", ()) as error:
+    except Exception as error:  # each decompressor has error types of its own
         raise InputError(str(error)) from error
 
 

@@ -1,17 +1,14 @@
 """What the readers of text share: lines from a possibly compressed file, and batches from single events."""
 
-import bz2
-import gzip
-import lzma
-import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from clustergym.core.errors import InputError, require
+from clustergym.core.compression import decompressor
+from clustergym.core.errors import InputError
 from clustergym.jets.events import Events, offsets_of
 
 Line = tuple[int, str]
@@ -36,18 +33,10 @@ def gev_per(unit: str) -> float:
     return _GEV[unit.lower()]
 
 
-def _opener(path: Path) -> Callable[..., Any]:
-    with path.open("rb") as file:
-        magic = file.read(4)
-    if magic == b"\x28\xb5\x2f\xfd":
-        return require("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd", "events").open
-    openers: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zX": lzma.open}
-    return next((opener for start, opener in openers.items() if magic.startswith(start)), open)
-
-
 def numbered_lines(path: Path, encoding: str) -> Iterator[Line]:
     """Each line that is not blank, stripped of spaces, with its number."""
-    opener, number = _opener(path), 0
+    with path.open("rb") as file:
+        opener, number = decompressor(file.read(10)) or open, 0
     try:
         with opener(path, "rt", encoding=encoding) as file:
             for number, line in enumerate(iter(partial(file.readline, MAX_LINE), ""), 1):
