@@ -58,33 +58,33 @@ class Study(NamedTuple):
 
 _QCD, _QCD_EVENTS = ("zprime", "qcd"), 20_000
 _ADABOOST, _TREES = Entry("AdaBoost", "adaboost"), Entry("trees with masses", "trees")
-_SIMPLIFIED = Entry("simplified", "simple", 6)
+_SIMPLIFIED = Entry("simplified", "simple", 2)
 
 STUDIES = {
     "qcd": Study(
         _QCD,
         _QCD_EVENTS,
-        (Entry("pooling", "pooling", 5), _SIMPLIFIED, Entry("convolutional", "conv", 3), _ADABOOST, _TREES),
+        (Entry("pooling", "pooling", 4), _SIMPLIFIED, Entry("convolutional", "conv", 1), _ADABOOST, _TREES),
         (Claim("pooling", "above", _TREES.name, "qcd"), Claim("convolutional", "above", _TREES.name, "qcd")),
         "accuracy about 96%, and 95.6% for the simplified CapsNet",
     ),
     "inside": Study(_QCD, _QCD_EVENTS, (_SIMPLIFIED,), paper="accuracy 95.6%", draws_capsules=True),
     "ditop": Study(
         _QCD,
-        10_000,
-        (Entry("CapsNet", "conv", 3, "ditop"), Entry("CNN", "cnn", 3, "jets")),
+        5000,
+        (Entry("CapsNet", "conv", 2, "ditop"), Entry("CNN", "cnn", 2, "jets")),
         (Claim("CapsNet", "level", "CNN", "qcd"),),
     ),
     "top-jets": Study(
         _QCD,
         10_000,
-        (Entry("CapsNet", "jet", 4), Entry("CNN", "cnn", 4)),
+        (Entry("CapsNet", "jet", 3), Entry("CNN", "cnn", 3)),
         (Claim("CapsNet", "level", "CNN", "qcd"),),
     ),
     "continuum": Study(
         ("zprime", "tt"),
-        10_000,
-        (Entry("pooling", "pooling", 4), Entry("convolutional", "conv", 2), _ADABOOST, _TREES),
+        7500,
+        (Entry("pooling", "pooling", 7), Entry("convolutional", "conv", 2), _ADABOOST, _TREES),
         (
             Claim("pooling", "above", "AdaBoost", "tt"),
             Claim("pooling", "above", "convolutional", "tt"),
@@ -93,7 +93,7 @@ STUDIES = {
     ),
     "mixed": Study(
         ("zprime", "qcd", "tt"),
-        7_000,
+        6000,
         (
             Entry("pooling, 3 classes", "pooling", 3),
             Entry("pooling, 2 classes", "pooling", 3, merged=True),
@@ -108,7 +108,7 @@ STUDIES = {
     ),
     "tth": Study(
         ("tth", "ttbb"),
-        1500,
+        10_000,
         (
             Entry("calorimeter", "tth", 6, "event"),
             Entry("objects", "tth", 6, "objects"),
