@@ -208,9 +208,7 @@ def against_louvain() -> None:
             for each in (run, QUICK["louvain()"](graph))
         ]
         ours = [cluster(graph, seed=seed).modularity for seed in SEEDS]
-        print(
-            f"{name:20}{np.mean(ours):.4f} (worst seed {min(ours):.4f}), the better mean Louvain {max(classic):.4f}"
-        )
+        print(f"{name:20}{np.mean(ours):.4f} (least {min(ours):.4f}), best mean Louvain {max(classic):.4f}")
 
 
 def extremes() -> None:

@@ -1,8 +1,8 @@
 """Gymnasium environments and agents that learn to cluster graphs and particle jets."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from clustergym.core.lazy import lazy_names
 from clustergym.envs import register_envs
 
 if TYPE_CHECKING:
@@ -11,18 +11,10 @@ if TYPE_CHECKING:
     from clustergym.agents.jet_finding import find_jets
 
 __all__ = ["cluster", "find_jets", "groom_jets"]
-#: Loaded on first use, since numba takes a while to import.
-_HOMES = {
-    "cluster": "clustergym.agents.clustering",
-    "find_jets": "clustergym.agents.jet_finding",
-    "groom_jets": "clustergym.agents.grooming",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'clustergym' has no attribute {name!r}")
-    return getattr(importlib.import_module(_HOMES[name]), name)
-
+# Loaded on first use, since numba takes a while to import.
+__getattr__ = lazy_names(
+    __name__,
+    {"cluster": "agents.clustering", "find_jets": "agents.jet_finding", "groom_jets": "agents.grooming"},
+)
 
 register_envs()

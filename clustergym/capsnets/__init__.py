@@ -1,7 +1,6 @@
 """Event and jet taggers: calorimeter images in NumPy, and capsule networks in PyTorch."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from clustergym.capsnets.calorimeter import towers
 from clustergym.capsnets.delphes import delphes_towers
@@ -10,6 +9,7 @@ from clustergym.capsnets.metrics import measure
 from clustergym.capsnets.sample import Sample, join, load_sample
 from clustergym.capsnets.selection import select
 from clustergym.capsnets.simulation import read_sample, simulate
+from clustergym.core.lazy import lazy_names
 
 if TYPE_CHECKING:
     from clustergym.capsnets.networks.models import Architecture
@@ -40,9 +40,4 @@ _NEEDING_TORCH = {
     "load_tagger": "tagger",
     "train": "training",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _NEEDING_TORCH:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_NEEDING_TORCH[name]}"), name)
+__getattr__ = lazy_names(__name__, _NEEDING_TORCH)

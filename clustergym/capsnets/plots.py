@@ -11,25 +11,17 @@ from clustergym.capsnets.metrics import Roc, estimate
 from clustergym.capsnets.sample import Sample
 from clustergym.capsnets.trees import jet_variables
 from clustergym.core.errors import InputError, require
-from clustergym.core.files import PathLike, atomic_path
+from clustergym.core.figures import new_figure, save_figure
+from clustergym.core.files import PathLike
 from clustergym.jets.kinematics import TWO_PI
 
 _BACKGROUND = "#0b0b1e"
 _MOST_AVERAGED = 2000
 
 
-def _figure(width: float, height: float) -> Any:
-    return require("matplotlib.figure", "tagger").Figure((width, height), layout="constrained")
-
-
 def _plain(name: str) -> str:
     """A user's class name, kept from being read as mathematics."""
     return name.replace("$", r"\$")
-
-
-def save_figure(figure: Any, path: PathLike) -> None:
-    with atomic_path(path) as scratch:
-        figure.savefig(scratch, format=Path(path).suffix[1:] or "png", dpi=90)
 
 
 def _show(axes: Any, image: np.ndarray, title: str, decades: float) -> Any:
@@ -48,7 +40,7 @@ def event_figure(sample: Sample, view: str = "event") -> Any:
     """The first event of each class as a tagger sees it, one row a class and one column a map."""
     labels, firsts = np.unique(sample.labels, return_index=True)
     images = draw(sample[firsts], view)
-    figure = _figure(4.4 * images.shape[1], 3.2 * len(images))
+    figure = new_figure(4.4 * images.shape[1], 3.2 * len(images))
     for row, label, maps in zip(
         figure.subplots(*images.shape[:2], squeeze=False), labels, images, strict=True
     ):
@@ -60,7 +52,7 @@ def event_figure(sample: Sample, view: str = "event") -> Any:
 
 def roc_figure(panels: Mapping[str, Mapping[str, Roc]]) -> Any:
     """Rejection against efficiency: a panel for each background, and in it a curve for each tagger."""
-    figure = _figure(5.2 * len(panels), 4)
+    figure = new_figure(5.2 * len(panels), 4)
     for axes, (background, curves) in zip(
         figure.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True
     ):
@@ -103,7 +95,7 @@ def _regions(points: np.ndarray) -> dict[str, np.ndarray]:
 def capsule_plane_figure(sample: Sample, capsules: np.ndarray, label: int = 0) -> Any:
     """One class's capsule for its own events, and the average event image in five regions of that plane."""
     own = np.flatnonzero(sample.labels == label)
-    points, figure = in_plane(capsules[own, label]), _figure(11.5, 4.6)
+    points, figure = in_plane(capsules[own, label]), new_figure(11.5, 4.6)
     panels = figure.subplot_mosaic("PPABC;PPDE.")
     for name, members in _regions(points).items():
         if len(members):
@@ -128,7 +120,7 @@ def correlation_figure(sample: Sample, capsules: np.ndarray) -> Any:
         "mean $\\eta_j$": mean_eta,
     }
     labels = np.unique(sample.labels)
-    figure = _figure(13, 2.6 * len(labels))
+    figure = new_figure(13, 2.6 * len(labels))
     for row, label in zip(figure.subplots(len(labels), 5, squeeze=False, sharex="col"), labels, strict=True):
         own, name = sample.labels == label, _plain(sample.classes[label])
         panels = [

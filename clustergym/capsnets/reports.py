@@ -14,6 +14,7 @@ from clustergym.capsnets.simulation import read_batches
 from clustergym.capsnets.tagger import Tagger
 from clustergym.capsnets.trees import BASELINES, baseline_lengths
 from clustergym.core.errors import InputError
+from clustergym.core.figures import save_figure
 from clustergym.core.files import PathLike, atomic_path
 
 
@@ -45,10 +46,8 @@ def evaluate(
         curves = {
             name: roc_curves(estimate(own, estimator), test.labels == 0)[0] for name, own in lengths.items()
         }
-        plots.save_figure(
-            plots.roc_figure({" and ".join(test.classes[1:]): curves}), Path(figures, "roc.png")
-        )
-        plots.save_figure(plots.event_figure(test, tagger.architecture.view), Path(figures, "events.png"))
+        save_figure(plots.roc_figure({" and ".join(test.classes[1:]): curves}), Path(figures, "roc.png"))
+        save_figure(plots.event_figure(test, tagger.architecture.view), Path(figures, "events.png"))
         if capsules.shape[2] > 1:
             plots.save_capsule_figures(test, capsules, figures)
     return rows

@@ -20,6 +20,7 @@ from clustergym.capsnets.simulation import read_sample, simulate
 from clustergym.capsnets.training import Progress, Schedule, train
 from clustergym.capsnets.trees import BASELINES, baseline_lengths
 from clustergym.core.errors import InputError, whole_number
+from clustergym.core.figures import save_figure
 from clustergym.core.files import PathLike, atomic_path
 
 RESULTS_VERSION = 1
@@ -152,7 +153,7 @@ def _compare(study: Study, results: dict[str, _Result], test: Sample, path: Path
             row["auc_of_signal_capsule"] = roc_curves(estimate(lengths[0], "signal"), is_signal)[0].auc()
             rows.append(row | {"epochs": result.epochs, "cpu_seconds": result.cpu_seconds})
         panels[background] = curves
-    plots.save_figure(plots.roc_figure(panels), path)
+    save_figure(plots.roc_figure(panels), path)
     return {"results": rows, "claims": [_judge(claim, aucs) for claim in study.claims]}
 
 
@@ -183,7 +184,7 @@ def run_study(name: str, setup: Setup) -> dict[str, Any]:
     summary |= {"seed": setup.seed} | _compare(study, results, test, folder / f"{name}-roc.png")
     first = study.entries[0]
     view = "event" if first.model in BASELINES else Architecture(first.model, first.view).view
-    plots.save_figure(plots.event_figure(test, view), folder / f"{name}-events.png")
+    save_figure(plots.event_figure(test, view), folder / f"{name}-events.png")
     if study.draws_capsules:
         plots.save_capsule_figures(test, results[first.name].capsules[0], folder, f"{name}-")
     with atomic_path(folder / f"{name}.json") as scratch:

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from clustergym.cli.options import Address, Json, Seed
+from clustergym.cli.progress import progress_bar
 
 
 def generate(
@@ -33,9 +34,6 @@ def generate(
 
     Example: clustergym generate zprime qcd --events 2000 --seed 1 --output events.parquet
     """
-    from rich.console import Console
-    from rich.progress import Progress
-
     from clustergym.jets import generation
 
     counts: dict[str, int] = {}
@@ -43,9 +41,13 @@ def generate(
         name, equals, count = process.rpartition("=")
         name, number = (name, int(count)) if equals and count.isdecimal() else (process, events)
         counts[name] = counts.get(name, 0) + number
-    total, console = sum(counts.values()), Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("generating", total=total)
+    total, finished = sum(counts.values()), []
+    with progress_bar() as show:
+
+        def advance(count: int) -> None:
+            finished.append(count)
+            show("generating", sum(finished), total)
+
         generation.generate(
             counts,
             output,
@@ -55,7 +57,7 @@ def generate(
             max_eta=max_eta,
             n_jobs=n_jobs,
             address=address,
-            progress=lambda done: bar.advance(task, done),
+            progress=advance,
         )
     if as_json:
         print(json.dumps({"output": str(output), "events": total, "processes": counts, "seed": seed}))

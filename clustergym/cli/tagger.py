@@ -2,12 +2,13 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+
+from clustergym.cli.options import Json, Seed, refuse_overwriting
+from clustergym.cli.progress import progress_bar
 
 tagger = typer.Typer(
     help="Tag collider events and jets with capsule networks.\n\n"
@@ -16,8 +17,6 @@ tagger = typer.Typer(
     rich_markup_mode=None,
 )
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
 Jobs = Annotated[int, typer.Option(help="Processes that generate events, or -1 for every core.")]
 Device = Annotated[str, typer.Option(help="auto (a GPU if there is one), cpu, cuda, cuda:1, ...")]
 Detector = Annotated[str, typer.Option(help="simple or delphes.")]
@@ -33,24 +32,6 @@ Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.
 Processes = Annotated[list[str], typer.Argument(help="zprime, qcd, tt, or with Sherpa tth and ttbb.")]
 
 _COLUMNS = {"auc": ".4f", "accuracy": ".3f", "rejection_30": ".1f", "rejection_50": ".1f"}
-
-
-@contextmanager
-def _progress() -> Iterator[Callable[[str, int, int], None]]:
-    from rich.console import Console
-    from rich.progress import Progress
-
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("starting", total=None)
-        yield lambda name, done, total: bar.update(task, description=name, completed=done, total=total)
-
-
-def _spare_inputs(output: Path | None, *inputs: Path | str) -> None:
-    from clustergym.core.errors import InputError
-
-    if output is not None and output.exists() and any(output.samefile(path) for path in inputs):
-        raise InputError(f"{output} is an input; write to another file")
 
 
 def _table(rows: list[dict[str, Any]]) -> str:
@@ -83,7 +64,7 @@ def simulate(
     detector: Detector = "simple",
     seed: Seed = 0,
     n_jobs: Jobs = -1,
-    as_json: AsJson = False,
+    as_json: Json = False,
 ) -> None:
     """Generate a sample of selected calorimeter events. The first process is the signal.
 
@@ -95,7 +76,7 @@ def simulate(
     from clustergym.capsnets.processes import check_processes
 
     check_processes(processes)
-    with _progress() as report:
+    with progress_bar() as report:
         make = partial(capsnets.simulate, count=events, seed=seed, detector=detector, n_jobs=n_jobs)
         parts = [make(name, progress=partial(report, name)) for name in dict.fromkeys(processes)]
     _save_sample(capsnets.join(parts), output, as_json)
@@ -109,7 +90,7 @@ def prepare(
     signal: Annotated[str | None, typer.Option(help="The signal's label; by default the first.")] = None,
     detector: FileDetector = "auto",
     seed: Seed = 0,
-    as_json: AsJson = False,
+    as_json: Json = False,
 ) -> None:
     """Make a sample from your own files of particles or towers.
 
@@ -121,7 +102,7 @@ def prepare(
     for file in files:
         label, _, path = ("", "", file) if Path(file).exists() or "=" not in file else file.partition("=")
         labels[path] = label or None
-    _spare_inputs(output, *labels)
+    refuse_overwriting(list(map(Path, labels)), output)
     sample = simulation.prepare(labels, selection, detector=detector, seed=seed)
     _save_sample(sample if signal is None else sample.with_signal(signal), output, as_json)
 
@@ -142,7 +123,7 @@ def train(
     augment: Annotated[bool, typer.Option(help="Turn and mirror events at random.")] = True,
     device: Device = "auto",
     seed: Seed = 0,
-    as_json: AsJson = False,
+    as_json: Json = False,
 ) -> None:
     """Train a tagger and test it. If it is stopped, the same command goes on. It also runs under torchrun.
 
@@ -156,7 +137,7 @@ def train(
         capsnets.Schedule(epochs, patience, batch_size, augment, seed),
         capsnets.load_sample(sample),
     )
-    with _progress() as show:
+    with progress_bar() as show:
 
         def report(run: Any) -> None:
             show("training", run.step, epochs * run.steps_per_epoch)
@@ -190,7 +171,7 @@ def evaluate(
     estimator: Estimator = "difference",
     device: Device = "auto",
     seed: Seed = 0,
-    as_json: AsJson = False,
+    as_json: Json = False,
 ) -> None:
     """Report AUC, accuracy and background rejection, with uncertainties.
 
@@ -214,7 +195,7 @@ def predict(
     estimator: Estimator = "difference",
     device: Device = "auto",
     seed: Seed = 0,
-    as_json: AsJson = False,
+    as_json: Json = False,
 ) -> None:
     """Score every event of a file, and say whether it passes the tagger's selection.
 
@@ -222,7 +203,7 @@ def predict(
     """
     from clustergym.capsnets import load_tagger, reports
 
-    _spare_inputs(output, file, events)
+    refuse_overwriting([file, events], output)
     rows = reports.predictions(
         load_tagger(file, device), events, detector=detector, estimator=estimator, seed=seed
     )
@@ -244,14 +225,14 @@ def predict(
 
 
 @tagger.command()
-def export(file: TaggerFile, output: Output, as_json: AsJson = False) -> None:
+def export(file: TaggerFile, output: Output, as_json: Json = False) -> None:
     """Write a tagger as an ONNX model, from images to scores.
 
     Example: clustergym tagger export zprime.tagger --output zprime.onnx
     """
     from clustergym.capsnets import load_tagger
 
-    _spare_inputs(output, file)
+    refuse_overwriting([file], output)
     loaded = load_tagger(file, "cpu")
     loaded.export_onnx(output)
     summary = {"output": str(output), "view": loaded.architecture.view, "classes": loaded.classes}
@@ -272,7 +253,7 @@ def study(
     device: Device = "auto",
     seed: Seed = 0,
     n_jobs: Jobs = -1,
-    as_json: AsJson = False,
+    as_json: Json = False,
 ) -> None:
     """Run a study of the capsule paper. Studies in one folder share their work, and go on if stopped.
 
@@ -280,7 +261,7 @@ def study(
     """
     from clustergym.capsnets.studies import Setup, run_study
 
-    with _progress() as report:
+    with progress_bar() as report:
         setup = Setup(
             folder, size, events, epochs, only or (), seed, seeds, detector, file, device, n_jobs, report
         )
@@ -299,7 +280,7 @@ def check_cuts(
     processes: Processes,
     events: Annotated[int, typer.Option("--events", "-n", help="Trials on each side of the cuts.")] = 5000,
     seed: Seed = 0,
-    as_json: AsJson = False,
+    as_json: Json = False,
 ) -> None:
     """Measure the share of selected events that the generator cuts lose.
 
