@@ -1,5 +1,6 @@
 """How well and how soon agents learn, on one thread.  python -m benchmarks.training [PART ...]"""
 
+import itertools
 import time
 from collections.abc import Callable
 from functools import partial
@@ -105,22 +106,28 @@ def race() -> None:
     print(f"SB3's best over ours, medians of five seeds: {best / ours:.1f}x")
 
 
+def _mean_return(model: DQN, seed: int) -> float:
+    envs, returns, alive = gym.make_vec("CartPole-v1", 100), np.zeros(100), np.ones(100, bool)
+    observations, _ = envs.reset(seed=seed)
+    for _ in range(500):
+        observations, _, terminated, *_ = envs.step(model.predict(observations)[0])
+        returns, alive = returns + alive, alive & ~terminated
+    return returns.mean()
+
+
 def cartpole() -> None:
-    for seed in range(3):
-        agent, env, returns = (
-            DQN("CartPole-v1", seed=seed).learn(100_000).export(),
-            gym.make("CartPole-v1"),
-            [],
-        )
-        for episode in range(100):
-            observation, total, ended = env.reset(seed=1000 + episode)[0], 0.0, [False]
-            while not any(ended):
-                observation, reward, *ended, _ = env.step(agent.predict(observation)[0])
-                total += reward
-            returns.append(total)
-        print(
-            f"seed {seed}: mean return {np.mean(returns):.1f} over 100 episodes (solved at 475)", flush=True
-        )
+    """Training stops once it validates at 495, and other episodes then test it."""
+
+    def unsolved(model: DQN) -> bool:
+        return bool(model.num_timesteps % 2000) or _mean_return(model, 1000) < 495
+
+    tuned = {"n_steps": 20, "hidden": (64, 64), "loss": "mse", "learning_rate": 2e-3, "final_epsilon": 0.1}
+    tuned |= {"n_envs": 16, "updates_per_step": 1 / 16}
+    for settings, seed in itertools.product((tuned, {}), range(5)):
+        model = DQN("CartPole-v1", seed=seed, **settings)
+        model.learn(100_000, partial(unsolved, model))
+        outcome = f"{_mean_return(model, 2000):.1f} after {model.num_timesteps:,} steps"
+        print(f"{'tuned' if settings else 'default'}, seed {seed}: {outcome}", flush=True)
 
 
 def compiled() -> None:

@@ -44,7 +44,8 @@ class Table:
         self.sample = list(islice(self.rows(strict=False), _SAMPLE_ROWS))
         self._find_header(titles)
         if self.header and self.delimiter != BLANKS:  # under a header, "#tag,#other" is a row
-            self._comment = re.compile(rf"```|\s*[#%](?![^\W\d].*{re.escape(self.delimiter)})")
+            more_cells = f".*{re.escape(self.delimiter)}"
+            self._comment = re.compile(rf"```(?!{more_cells})|\s*[#%](?![^\W\d]{more_cells})")
         self.sample = list(islice(self.rows(), _SAMPLE_ROWS))
 
     def column(self, titles: Sequence[str]) -> int | None:
