@@ -1,5 +1,6 @@
 """Atomic writes and the cache folder."""
 
+import errno
 import os
 import uuid
 from collections.abc import Iterator
@@ -37,6 +38,10 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
         if target.exists():
             scratch.chmod(target.stat().st_mode)
         scratch.replace(target)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EFBIG):  # a failed write does not name its file
+            error.filename = str(given)
+        raise
     finally:
         scratch.unlink(missing_ok=True)
 

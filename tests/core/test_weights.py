@@ -1,3 +1,4 @@
+import errno
 import json
 import pickle
 
@@ -59,8 +60,8 @@ def test_nested_state_survives_the_file(tmp_path):
 
 def test_a_failed_write_keeps_the_old_file(saved):
     before = saved.read_bytes()
-    with pytest.raises(OSError, match="disk full"), atomic_path(saved) as scratch:
+    with pytest.raises(OSError, match=rf"disk full.*{saved.name}'"), atomic_path(saved) as scratch:
         scratch.write_text("half")
-        raise OSError("disk full")
+        raise OSError(errno.ENOSPC, "disk full")
     assert saved.read_bytes() == before
     assert list(saved.parent.iterdir()) == [saved]
