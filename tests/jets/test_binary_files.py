@@ -18,7 +18,7 @@ from clustergym.jets import cluster_jets, read_events, sample_events, storage, s
 pytestmark = pytest.mark.filterwarnings("ignore:serializing objects with pickle")
 
 
-def write_top_tagging(path, events, **options):
+def write_top_tagging(path, events, label_type=int, **options):
     padded = np.zeros((len(events), 200, 4), np.float32)
     for row, event in zip(padded, events, strict=True):
         row[: len(event[:200])] = event[:200, [3, 0, 1, 2]]
@@ -29,7 +29,7 @@ def write_top_tagging(path, events, **options):
     truth = {"truthE": 500, "truthPX": 400, "truthPY": 0, "truthPZ": 100}
     extra = {name: np.float32(value * signal) for name, value in truth.items()} | {
         "ttv": 0,
-        "is_signal_new": signal,
+        "is_signal_new": signal.astype(label_type),
     }
     pd.concat([table, pd.DataFrame(extra)], axis=1).to_hdf(path, key="table", **options)
 
@@ -44,8 +44,9 @@ def write_root(path, events):
 @pytest.mark.parametrize(
     "options", [{"format": "fixed"}, {"format": "table", "complib": "blosc", "complevel": 5}]
 )
-def test_top_tagging_layout(tmp_path, sample, options):
-    write_top_tagging(tmp_path / "top.h5", sample, **options)
+@pytest.mark.parametrize("label_type", [int, bool])
+def test_top_tagging_layout(tmp_path, sample, options, label_type):
+    write_top_tagging(tmp_path / "top.h5", sample, label_type, **options)
     events = read_events(tmp_path / "top.h5")
     assert events.counts.tolist() == np.minimum(sample.counts, 200).tolist()
     assert np.array_equal(events[3], sample[3][:200].astype(np.float32))

@@ -32,9 +32,21 @@ def _blocks(group: Any) -> Iterator[tuple[list[str], Any, str | None]]:
             yield [item.decode() for item in group[name][:]], group[name.replace("_items", "_values")], None
 
 
+def _rows(dataset: Any, rows: slice) -> np.ndarray:
+    """Read in the file's own type, because h5py cannot convert the bit fields that hold pandas's booleans."""
+    stored = dataset.id.get_type()
+    if dataset.dtype.hasobject or stored.get_size() != dataset.dtype.itemsize:
+        return dataset[rows]
+    values = np.empty((len(range(len(dataset))[rows]), *dataset.shape[1:]), dataset.dtype)
+    space = dataset.id.get_space()
+    space.select_hyperslab((rows.start, *[0] * (values.ndim - 1)), values.shape)
+    dataset.id.read(require("h5py", "events").h5s.create_simple(values.shape), space, values, stored)
+    return values
+
+
 def _columns(blocks: list[tuple[list[str], Any, str | None]], rows: slice) -> dict[str, np.ndarray]:
     read = {dataset.name: dataset for _, dataset, _ in blocks}
-    read = {name: dataset[rows] for name, dataset in read.items()}
+    read = {name: _rows(dataset, rows) for name, dataset in read.items()}
     columns: dict[str, np.ndarray] = {}
     for names, dataset, field in blocks:
         values = read[dataset.name][field] if field else read[dataset.name]
