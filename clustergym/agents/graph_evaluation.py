@@ -11,6 +11,7 @@ import numpy as np
 from clustergym.agents.agent import Agent
 from clustergym.agents.task import Report, Row, agreement_columns
 from clustergym.core.errors import InputError
+from clustergym.core.figures import plain_text
 from clustergym.envs.rollout import play
 from clustergym.graphs import Graph, as_graph, louvain, modularity
 from clustergym.graphs.generators import census_graph, hub_graph, planted_graph, team_graph
@@ -130,7 +131,7 @@ def _draw(tables: Mapping[str, list[Row]], figure: Any) -> None:
         colours = ["tab:orange" if row["policy"] == "agent" else "tab:blue" for row in rows]
         bars = axes.barh([row["policy"] for row in rows], [row["modularity"] for row in rows], color=colours)
         axes.bar_label(bars, fmt="%.4f", padding=2, fontsize=8)
-        axes.set_title(name.replace("$", r"\$"), fontsize=10)
+        axes.set_title(plain_text(name), fontsize=10)
         axes.margins(x=0.15)
         axes.invert_yaxis()
     figure.supxlabel("modularity", fontsize=10)

@@ -11,17 +11,12 @@ from clustergym.capsnets.metrics import Roc, estimate
 from clustergym.capsnets.sample import Sample
 from clustergym.capsnets.trees import jet_variables
 from clustergym.core.errors import InputError, require
-from clustergym.core.figures import new_figure, save_figure
+from clustergym.core.figures import new_figure, plain_text, save_figure
 from clustergym.core.files import PathLike
 from clustergym.jets.kinematics import TWO_PI
 
 _BACKGROUND = "#0b0b1e"
 _MOST_AVERAGED = 2000
-
-
-def _plain(name: str) -> str:
-    """A user's class name, kept from being read as mathematics."""
-    return name.replace("$", r"\$")
 
 
 def _show(axes: Any, image: np.ndarray, title: str, decades: float) -> Any:
@@ -45,7 +40,7 @@ def event_figure(sample: Sample, view: str = "event") -> Any:
         figure.subplots(*images.shape[:2], squeeze=False), labels, images, strict=True
     ):
         for number, (axes, image) in enumerate(zip(row, maps, strict=True)):
-            title = _plain(sample.classes[label]) + (f", map {number}" if len(maps) > 1 else "")
+            title = plain_text(sample.classes[label]) + (f", map {number}" if len(maps) > 1 else "")
             figure.colorbar(_show(axes, image, title, 3), ax=axes, shrink=0.8)
     return figure
 
@@ -58,10 +53,10 @@ def roc_figure(panels: Mapping[str, Mapping[str, Roc]]) -> Any:
     ):
         for name, curve in curves.items():
             shown = (curve.background > 0) & (curve.signal >= 0.1)
-            label = f"{_plain(name)}, AUC {curve.auc():.3f}"
+            label = f"{plain_text(name)}, AUC {curve.auc():.3f}"
             axes.plot(curve.signal[shown], 1 / curve.background[shown], label=label)
         axes.set(xlim=(0.1, 1), yscale="log", xlabel="signal efficiency")
-        axes.set_ylabel(f"rejection of {_plain(background)}")
+        axes.set_ylabel(f"rejection of {plain_text(background)}")
         axes.set_ylim(bottom=1)
         axes.grid(alpha=0.3)
         axes.legend(frameon=False, fontsize="small")
@@ -103,7 +98,7 @@ def capsule_plane_figure(sample: Sample, capsules: np.ndarray, label: int = 0) -
             average = event_images(sample[own[members[:_MOST_AVERAGED]]], size=POOLED_SIZE).mean(axis=0)[0]
             _show(panels[name], average, f"{name}: {len(members)} events", 1.7)
     panels["P"].add_patch(require("matplotlib.patches", "tagger").Circle((0, 0), 1, fill=False, color="grey"))
-    title = f"the {_plain(sample.classes[label])} capsule"
+    title = f"the {plain_text(sample.classes[label])} capsule"
     panels["P"].set(xlim=(-1.05, 1.05), ylim=(-1.05, 1.05), aspect="equal", title=title)
     panels["P"].legend(frameon=False, markerscale=4)
     return figure
@@ -122,7 +117,7 @@ def correlation_figure(sample: Sample, capsules: np.ndarray) -> Any:
     labels = np.unique(sample.labels)
     figure = new_figure(13, 2.6 * len(labels))
     for row, label in zip(figure.subplots(len(labels), 5, squeeze=False, sharex="col"), labels, strict=True):
-        own, name = sample.labels == label, _plain(sample.classes[label])
+        own, name = sample.labels == label, plain_text(sample.classes[label])
         panels = [
             (words, values, f"score of {name} events", scores[own]) for words, values in variables.items()
         ]

@@ -13,6 +13,11 @@ def new_figure(width: float, height: float) -> Any:
     return require("matplotlib.figure", "plot").Figure((width, height), layout="constrained")
 
 
+def plain_text(name: str) -> str:
+    """A user's name for something, kept from being read as mathematics."""
+    return name.replace("$", r"\$")
+
+
 def save_figure(figure: Any, path: PathLike, dpi: int = 110) -> None:
     """In the format that the path's ending names."""
     with atomic_path(path) as scratch:
