@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clustergym.capsnets.calorimeter import azimuth_difference, event_of_rows
-from clustergym.capsnets.sample import Kind, Sample
+from clustergym.capsnets.sample import BOTTOMS, Kind, Sample
 from clustergym.core.errors import InputError
 from clustergym.jets.kinematics import TWO_PI
 
@@ -16,7 +16,6 @@ SIZE, POOLED_SIZE, JET_SIZE = 180, 45, 40
 MAX_ETA = 2.5
 #: Half the side of a jet image, in ΔR.
 JET_REACH = 1.0
-_BOTTOMS = (Kind.LEPTONIC_B, Kind.HADRONIC_B, Kind.OTHER_B)
 _OBJECTS = ((Kind.TOWER,), (Kind.LEPTON,), (Kind.LIGHT_JET,))
 
 
@@ -109,8 +108,8 @@ def _overlay(*maps: tuple[Kind, ...]) -> View:
 
 VIEWS = {
     "event": _overlay((Kind.TOWER,)),
-    "objects": _overlay(*_OBJECTS, _BOTTOMS),
-    "truth": _overlay(*_OBJECTS, *((kind,) for kind in _BOTTOMS)),
+    "objects": _overlay(*_OBJECTS, BOTTOMS),
+    "truth": _overlay(*_OBJECTS, *((kind,) for kind in BOTTOMS)),
     "pooled": View(pooled_images, (1, POOLED_SIZE, POOLED_SIZE)),
     "ditop": View(ditop_images, (1, SIZE, SIZE)),
     "jet": View(jet_images, (1, JET_SIZE, JET_SIZE)),

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clustergym.capsnets.sherpa import BottomCuts, Particle, rewrite_events, run_card, run_sherpa
+from clustergym.capsnets.sherpa import BottomCuts, rewrite_events, run_card, run_sherpa
+from clustergym.capsnets.showering import DecayCuts, shower
 from clustergym.core.errors import InputError
 from clustergym.jets.events import Events
 from clustergym.jets.pythia import PROCESSES as PYTHIA
@@ -18,8 +19,6 @@ from clustergym.jets.pythia import pythia_events, start_pythia
 _SHOWER = ("SpaceShower:pTmaxMatch = 1", "TimeShower:pTmaxMatch = 1")
 _CROSS_SECTION_EVENTS = 3000
 _PB_PER_MB = 1e9
-#: The share of a Les Houches file that is left unread, as spares for events that Pythia rejects.
-_SPARE = 0.02
 
 
 class PythiaProcess(NamedTuple):
@@ -51,38 +50,41 @@ class PythiaProcess(NamedTuple):
 
 
 class SherpaProcess(NamedTuple):
-    """A matrix element from Sherpa, which Pythia decays as the paper's ttH and showers."""
+    """A matrix element from Sherpa, which Pythia decays as the paper's ttH and showers.
+
+    So few events are selected that each one of Sherpa's is decayed `decays` times.
+    """
 
     name: str
     final_state: tuple[int, ...]
-    cuts: BottomCuts | None
+    decays: int
+    cuts: DecayCuts = DecayCuts()
     selection: str = "tth"
-    chunk: int = 5000
+    chunk: int = 4000
 
     @property
     def has_cuts(self) -> bool:
-        return self.cuts is not None
+        return True
 
-    def _write(self, path: Path, count: int, seed: int, outside: bool) -> tuple[int, float]:
-        def keep(particles: list[Particle]) -> bool:
-            return not (outside and (self.cuts is None or self.cuts.passes(particles)))
-
-        text = run_sherpa(run_card(self.final_state, None if outside else self.cuts), count, seed)
-        return rewrite_events(text, path, keep, np.random.default_rng(seed))
-
-    def events(self, count: int, seed: int, outside: bool = False) -> Events:
-        """Up to `count` events that pass the generator cuts, or with `outside` that fail them."""
+    def _showered(self, count: int, seed: int, outside: bool, *more: str) -> tuple[Events, float]:
+        """The events, and their cross section in pb without the branching ratios."""
+        bottoms = BottomCuts(self.cuts.min_pt, self.cuts.max_eta, self.cuts.min_separation)
+        bottoms = bottoms.loosened() if outside else bottoms
+        text = run_sherpa(run_card(self.final_state, bottoms if 5 in self.final_state else None), count, seed)
         decays = [setting for setting in PYTHIA["tth"] if not setting.startswith("HiggsSM")]
         with tempfile.TemporaryDirectory() as scratch:
             path = Path(scratch, "events.lhe")
-            written, _ = self._write(path, count, seed, outside)
-            settings = [*decays, *_SHOWER, "Beams:frameType = 4", f"Beams:LHEF = {path}"]
-            return pythia_events(settings, int(written * (1 - _SPARE)), seed, self.name)
+            cross_section = rewrite_events(text, path, self.decays, np.random.default_rng(seed))
+            events = shower(path, [*decays, *_SHOWER, *more], self.cuts, outside, seed, self.name)
+        return events, cross_section * len(events) / (count * self.decays)
+
+    def events(self, count: int, seed: int, outside: bool = False) -> Events:
+        """Of the decays of `count` events, those that pass the cuts, or with `outside` that fail them."""
+        return self._showered(count, seed, outside)[0]
 
     def cross_section(self, seed: int, outside: bool = False) -> float:
-        """Of `events`, in pb, before decays."""
-        with tempfile.TemporaryDirectory() as scratch:
-            return self._write(Path(scratch, "events.lhe"), _CROSS_SECTION_EVENTS, seed, outside)[1]
+        """Of `events`, in pb, without the branching ratios."""
+        return self._showered(_CROSS_SECTION_EVENTS, seed, outside, "PartonLevel:all = off")[1]
 
 
 Process = PythiaProcess | SherpaProcess
@@ -90,8 +92,8 @@ PROCESSES: dict[str, Process] = {
     "zprime": PythiaProcess("zprime", 0.0),
     "qcd": PythiaProcess("qcd", 290.0),
     "tt": PythiaProcess("tt", 290.0),
-    "tth": SherpaProcess("tth", (6, -6, 25), None),
-    "ttbb": SherpaProcess("ttbb", (6, -6, 5, -5), BottomCuts(15.0, 2.6, 0.3)),
+    "tth": SherpaProcess("tth", (6, -6, 25), decays=2),
+    "ttbb": SherpaProcess("ttbb", (6, -6, 5, -5), decays=8),
 }
 
 

@@ -32,6 +32,9 @@ class Kind(IntEnum):
     OTHER_B = 5
 
 
+BOTTOMS = (Kind.LEPTONIC_B, Kind.HADRONIC_B, Kind.OTHER_B)
+
+
 class Hits(NamedTuple):
     """`jet` is 0 or 1 for a tower in one of the two leading jets, and otherwise -1."""
 
@@ -139,6 +142,20 @@ class Sample:
         arrays = self.hits._asdict() | {"offsets": self.offsets, "jets": self.jets, "labels": self.labels}
         about = {"version": VERSION, "classes": self.classes, "selection": self.selection}
         save_weights(path, _KIND, about, arrays)
+
+
+def split_by_source(sources: np.ndarray) -> np.ndarray:
+    """An order of one class's events in which those of one source fall in the same part of the split.
+
+    It leaves out a few events, to end on a whole five.
+    """
+    by_source: dict[Any, list[int]] = {}
+    for event, source in enumerate(sources.tolist()):
+        by_source.setdefault(source, []).append(event)
+    places: list[list[int]] = [[] for _ in range(5)]
+    for events in by_source.values():
+        min(places, key=len).extend(events)
+    return np.array(list(zip(*places, strict=False)), np.int64).ravel()
 
 
 def is_sample_file(path: PathLike) -> bool:

@@ -5,13 +5,12 @@ import itertools
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from clustergym.capsnets.calorimeter import collider_coordinates, separations
 from clustergym.capsnets.programs import find_program, run_program
 from clustergym.core.files import atomic_path, cache_folder
 
@@ -29,7 +28,7 @@ _EVENT = re.compile(r"<event trials='(\d+)'[^>]*>\n(.*?)</event>", re.DOTALL)
 _MAX_SEED = 30_000
 _FIRST_TAG = 501
 # The columns of a particle's line.
-_ID, _STATUS, _COLOUR, _ANTICOLOUR, _MOMENTUM = 0, 1, 4, 5, slice(6, 10)
+_STATUS, _COLOUR, _ANTICOLOUR = 1, 4, 5
 
 Particle = list[str]
 
@@ -41,6 +40,10 @@ class BottomCuts(NamedTuple):
     max_eta: float
     min_separation: float
 
+    def loosened(self) -> "BottomCuts":
+        """Wide enough to hold the events that these cuts lose from a selection."""
+        return BottomCuts(0.6 * self.min_pt, self.max_eta + 0.5, 0.6 * self.min_separation)
+
     def selectors(self) -> list[str]:
         lines = [f"DeltaR 5 -5 {self.min_separation} 100"]
         for quark in 5, -5:
@@ -49,13 +52,6 @@ class BottomCuts(NamedTuple):
                 f"PseudoRapidity {quark} {-self.max_eta} {self.max_eta}",
             ]
         return lines
-
-    def passes(self, particles: list[Particle]) -> bool:
-        """What `selectors` ask of Sherpa, for an event that was made without them."""
-        pair = np.array([row[_MOMENTUM] for row in particles if abs(int(row[_ID])) == 5], float)
-        pt, eta, _ = collider_coordinates(pair)
-        apart = separations(pair, pair)[0, 1] >= self.min_separation
-        return bool(apart and pt.min() >= self.min_pt and np.abs(eta).max() <= self.max_eta)
 
 
 def run_card(final_state: Sequence[int], cuts: BottomCuts | None) -> str:
@@ -93,20 +89,16 @@ def connect_colours(particles: list[Particle], rng: np.random.Generator) -> None
             particles[index][column] = str(tag)
 
 
-def rewrite_events(
-    text: str, path: Path, keep: Callable[[list[Particle]], bool], rng: np.random.Generator
-) -> tuple[int, float]:
-    """Write the kept events with colour lines. Returns their count, and their cross section in pb."""
-    kept, weights, trials = [], 0.0, 0
+def rewrite_events(text: str, path: Path, copies: int, rng: np.random.Generator) -> float:
+    """Write each event `copies` times in a row, with colour lines. Returns their cross section in pb."""
+    written, weights, trials = [], 0.0, 0
     for attempts, body in _EVENT.findall(text):
         head, *particles = (line.split() for line in body.splitlines())
-        trials += int(attempts)
-        if keep(particles):
-            weights += float(head[2])
-            connect_colours(particles, rng)
-            kept.append("<event>\n" + "\n".join(map(" ".join, [head, *particles])) + "\n</event>\n")
-    path.write_text(text[: text.index("<event")] + "".join(kept) + "</LesHouchesEvents>\n")
-    return len(kept), weights / trials
+        weights, trials = weights + float(head[2]), trials + int(attempts)
+        connect_colours(particles, rng)
+        written.append(("<event>\n" + "\n".join(map(" ".join, [head, *particles])) + "\n</event>\n") * copies)
+    path.write_text(text[: text.index("<event")] + "".join(written) + "</LesHouchesEvents>\n")
+    return weights / trials
 
 
 def run_sherpa(card: str, count: int, seed: int) -> str:

@@ -12,7 +12,7 @@ import numpy as np
 from clustergym.capsnets.calorimeter import towers
 from clustergym.capsnets.delphes import delphes_towers
 from clustergym.capsnets.processes import process_named
-from clustergym.capsnets.sample import Sample, is_sample_file, join, load_sample
+from clustergym.capsnets.sample import Sample, is_sample_file, join, load_sample, split_by_source
 from clustergym.capsnets.selection import select
 from clustergym.core.errors import InputError, whole_number
 from clustergym.core.files import PathLike, cache_folder
@@ -46,15 +46,15 @@ class _Chunk(NamedTuple):
     number: int
     outside: bool = False
 
-    def run(self) -> tuple[Sample, int]:
-        """The selected events, and how many were tried."""
+    def run(self) -> tuple[Sample, np.ndarray, np.ndarray | None]:
+        """Every event, the mask of those selected, and each one's source if events can share one."""
         entropy = [self.seed, self.number, self.outside, *self.process.encode()]
         hard_seed, detector_seed = np.random.SeedSequence(entropy).generate_state(2).tolist()
         process = process_named(self.process)
         particles = process.events(self.size, hard_seed, self.outside)
         seen = _detector(self.detector)(particles, detector_seed)
         sample, passed = select(seen, process.selection, self.process, particles=particles)
-        return sample[passed], len(passed)
+        return sample, passed, particles.per_event.get("source")
 
     def path(self, folder: Path) -> Path:
         recipe = repr((_PHYSICS_VERSION, process_named(self.process), self))
@@ -64,7 +64,9 @@ class _Chunk(NamedTuple):
 def _cached(job: tuple[_Chunk, Path]) -> Path:
     chunk, path = job
     if not path.is_file():
-        chunk.run()[0].save(path)
+        sample, passed, sources = chunk.run()
+        selected = sample[passed]
+        (selected if sources is None else selected[split_by_source(sources[passed])]).save(path)
     return path
 
 
@@ -107,9 +109,9 @@ def cut_loss(process: str, count: int, seed: int = 0) -> dict[str, float]:
         return {"lost": 0.0, "error": 0.0}
     selected, rates = [], []
     for outside in False, True:
-        sample, tried = _Chunk(process, "simple", size, whole_number("seed", seed, 0), 0, outside).run()
-        selected.append(len(sample))
-        rates.append(chosen.cross_section(seed, outside) / tried)
+        _, passed, _ = _Chunk(process, "simple", size, whole_number("seed", seed, 0), 0, outside).run()
+        selected.append(int(passed.sum()))
+        rates.append(chosen.cross_section(seed, outside) / len(passed))
     if not selected[0]:
         raise InputError(f"none of {size} {process} events passed the selection; try more")
     kept, lost = np.multiply(selected, rates).tolist()

@@ -46,16 +46,18 @@ _COMMON = ("Beams:eCM = 13000.", "Print:quiet = on")
 _MAX_SEED = 900_000_000
 #: Pythia's status codes for the resonances and the outgoing particles of the hardest process.
 _HARD_STATUS = (22, 23)
-_BATCH = 100
+BATCH = 100
 
 
-def start_pythia(settings: Sequence[str], seed: int) -> Any:
-    """An initialised generator. The seed overrides any in the settings."""
+def start_pythia(settings: Sequence[str], seed: int, hooks: Any = None) -> Any:
+    """An initialised generator, with any `UserHooks`. The seed overrides any in the settings."""
     pythia = require("pythia8mc", "generate").Pythia("", False)
     require("awkward", "generate")
     for setting in (*_COMMON, *settings, "Random:setSeed = on", f"Random:seed = {1 + seed % _MAX_SEED}"):
         if not pythia.readString(setting, False):
             raise InputError(f"Pythia does not accept the setting {setting!r}")
+    if hooks is not None:
+        pythia.setUserHooksPtr(hooks)
     if not pythia.init():
         raise InputError("Pythia could not start with these settings; do they switch a process on?")
     return pythia
@@ -76,7 +78,8 @@ def _hard_process(ids: np.ndarray, status: np.ndarray, mother: np.ndarray) -> tu
     return rows, parents
 
 
-def _to_events(batch: Any, label: str) -> Events:
+def batch_events(batch: Any, label: str) -> Events:
+    """The visible final states and the hard partons of what Pythia's `nextBatch` returned."""
     awkward = require("awkward", "generate")
     record, offsets = awkward.flatten(batch["prt"]), offsets_of(awkward.to_numpy(awkward.num(batch["prt"])))
     ids, status, mother = (awkward.to_numpy(record[name]) for name in ("id", "status", "mother1"))
@@ -103,11 +106,11 @@ def pythia_events(settings: Sequence[str], count: int, seed: int, label: str) ->
     """The visible final state of `count` events, with their hard partons."""
     pythia, parts = start_pythia(settings, seed), []
     while count:
-        batch = pythia.nextBatch(min(count, _BATCH))  # it leaves out events that fail
+        batch = pythia.nextBatch(min(count, BATCH))  # it leaves out events that fail
         if not len(batch):
-            batch = pythia.nextBatch(_BATCH)[:count]
+            batch = pythia.nextBatch(BATCH)[:count]
         if not len(batch):
-            raise InputError(f"Pythia failed on {_BATCH} events in a row with these settings")
-        parts.append(_to_events(batch, label))
+            raise InputError(f"Pythia failed on {BATCH} events in a row with these settings")
+        parts.append(batch_events(batch, label))
         count -= len(batch)
     return concatenate(parts)
