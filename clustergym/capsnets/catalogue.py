@@ -1,6 +1,7 @@
 """The paper's studies as data: the samples, the taggers, the claims, and three sizes of each."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from clustergym.core.errors import InputError
@@ -17,6 +18,7 @@ class Entry(NamedTuple):
     epochs: int = 0
     view: str = ""
     merged: bool = False
+    seeds: int = 3
 
 
 class Claim(NamedTuple):
@@ -29,7 +31,7 @@ class Claim(NamedTuple):
 
 
 class Study(NamedTuple):
-    """The first process is the signal. `events` (for each process) and epochs are the medium size's."""
+    """The first process is the signal. `events` (of each process), epochs and seeds are the medium size's."""
 
     processes: tuple[str, ...]
     events: int
@@ -55,50 +57,62 @@ class Study(NamedTuple):
     def epochs_at(size: str, entry: Entry) -> int:
         return {"small": 1, "medium": entry.epochs}.get(size, _PAPER_EPOCHS)
 
+    @staticmethod
+    def seeds_at(size: str, entry: Entry) -> int:
+        return entry.seeds if size == "medium" else 1
 
-_QCD, _QCD_EVENTS = ("zprime", "qcd"), 20_000
+
+_QCD, _QCD_EVENTS = ("zprime", "qcd"), 30_000
 _ADABOOST, _TREES = Entry("AdaBoost", "adaboost"), Entry("trees with masses", "trees")
-_SIMPLIFIED = Entry("simplified", "simple", 2)
+_SIMPLIFIED = Entry("simplified", "simple", 5, seeds=1)
+_LEVELS = {"calorimeter": "event", "objects": "objects", "truth": "truth"}
 
 STUDIES = {
     "qcd": Study(
         _QCD,
         _QCD_EVENTS,
-        (Entry("pooling", "pooling", 4), _SIMPLIFIED, Entry("convolutional", "conv", 1), _ADABOOST, _TREES),
+        (
+            Entry("pooling", "pooling", 6),
+            _SIMPLIFIED,
+            Entry("convolutional", "conv", 3, seeds=1),
+            _ADABOOST,
+            _TREES,
+        ),
         (Claim("pooling", "above", _TREES.name, "qcd"), Claim("convolutional", "above", _TREES.name, "qcd")),
         "accuracy about 96%, and 95.6% for the simplified CapsNet",
     ),
     "inside": Study(_QCD, _QCD_EVENTS, (_SIMPLIFIED,), paper="accuracy 95.6%", draws_capsules=True),
     "ditop": Study(
         _QCD,
-        5000,
-        (Entry("CapsNet", "conv", 2, "ditop"), Entry("CNN", "cnn", 2, "jets")),
+        15_000,
+        (Entry("CapsNet", "conv", 3, "ditop"), Entry("CNN", "cnn", 3, "jets")),
         (Claim("CapsNet", "level", "CNN", "qcd"),),
     ),
     "top-jets": Study(
         _QCD,
-        10_000,
-        (Entry("CapsNet", "jet", 3), Entry("CNN", "cnn", 3)),
+        _QCD_EVENTS,
+        (Entry("CapsNet", "jet", 4), Entry("CNN", "cnn", 4)),
         (Claim("CapsNet", "level", "CNN", "qcd"),),
     ),
     "continuum": Study(
         ("zprime", "tt"),
-        7500,
-        (Entry("pooling", "pooling", 7), Entry("convolutional", "conv", 2), _ADABOOST, _TREES),
+        25_000,
+        (Entry("pooling", "pooling", 7), Entry("convolutional", "conv", 4, seeds=1), _ADABOOST, _TREES),
         (
             Claim("pooling", "above", "AdaBoost", "tt"),
+            Claim("pooling", "above", _TREES.name, "tt"),
             Claim("pooling", "above", "convolutional", "tt"),
             Claim("AdaBoost", "above", "convolutional", "tt"),
         ),
     ),
     "mixed": Study(
         ("zprime", "qcd", "tt"),
-        6000,
+        20_000,
         (
-            Entry("pooling, 3 classes", "pooling", 3),
-            Entry("pooling, 2 classes", "pooling", 3, merged=True),
-            Entry("convolutional, 3 classes", "conv", 2),
-            Entry("convolutional, 2 classes", "conv", 2, merged=True),
+            Entry("pooling, 3 classes", "pooling", 5),
+            Entry("pooling, 2 classes", "pooling", 5, merged=True),
+            Entry("convolutional, 3 classes", "conv", 2, seeds=1),
+            Entry("convolutional, 2 classes", "conv", 2, merged=True, seeds=1),
         ),
         (
             Claim("pooling, 3 classes", "above", "pooling, 2 classes", "qcd"),
@@ -108,13 +122,23 @@ STUDIES = {
     ),
     "tth": Study(
         ("tth", "ttbb"),
-        10_000,
+        20_000,
         (
-            Entry("calorimeter", "tth", 6, "event"),
-            Entry("objects", "tth", 6, "objects"),
-            Entry("truth", "tth", 6, "truth"),
+            *(Entry(f"rings, {level}", "rings", 10, view) for level, view in _LEVELS.items()),
+            *(Entry(f"convolutional, {level}", "tth", 4, view, seeds=1) for level, view in _LEVELS.items()),
+            _TREES,
+            Entry("trees on b jets", "b-trees"),
+            Entry("trees with truth", "truth-trees"),
         ),
-        (Claim("objects", "above", "calorimeter", "ttbb"), Claim("truth", "above", "objects", "ttbb")),
+        (
+            *(
+                Claim(f"{model}, {more}", "above", f"{model}, {less}", "ttbb")
+                for model in ("rings", "convolutional")
+                for less, more in pairwise(_LEVELS)
+            ),
+            Claim("rings, objects", "above", "trees on b jets", "ttbb"),
+            Claim("rings, truth", "above", "trees with truth", "ttbb"),
+        ),
         "AUC 0.715, 0.792 and 0.927",
     ),
 }

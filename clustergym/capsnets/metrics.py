@@ -1,5 +1,6 @@
 """How well scores tell signal from background, with bootstrap uncertainties."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -76,3 +77,20 @@ def measure(lengths: np.ndarray, labels: np.ndarray, estimator: str = "differenc
         rates = np.array([curve.background_at(efficiency) for curve in curves])
         figures[f"rejection_{100 * efficiency:.0f}"] = _rejection(rates, int((labels != 0).sum()))
     return figures
+
+
+def over_seeds(measured: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """The mean of what `measure` gave for several trainings, on the same events.
+
+    An error joins that of the events, which more seeds do not shrink, with that of the seeds' mean.
+    """
+
+    def mean(figures: list[dict[str, Any]]) -> dict[str, Any]:
+        values, errors = ([figure[key] for figure in figures] for key in ("value", "error"))
+        if None in errors:
+            return {"value": float(np.mean(values)), "error": None, "lower_limit": True}
+        of_seeds = np.var(values, ddof=1) / len(values) if len(values) > 1 else 0
+        return {"value": float(np.mean(values)), "error": float(np.sqrt(np.mean(errors) ** 2 + of_seeds))}
+
+    first = measured[0]
+    return first | {name: mean([own[name] for own in measured]) for name in first if name != "events"}

@@ -12,7 +12,7 @@ from clustergym.capsnets.metrics import estimate, measure, roc_curves
 from clustergym.capsnets.sample import Sample, is_sample_file, load_sample
 from clustergym.capsnets.simulation import read_batches
 from clustergym.capsnets.tagger import Tagger
-from clustergym.capsnets.trees import BASELINES, baseline_lengths
+from clustergym.capsnets.trees import baseline_lengths, baselines_for
 from clustergym.core.errors import InputError
 from clustergym.core.figures import save_figure
 from clustergym.core.files import PathLike, atomic_path
@@ -40,7 +40,9 @@ def evaluate(
     test = sample if every_event else sample[sample.part("test")]
     capsules = tagger.capsules(test)
     lengths = {tagger.architecture.model: np.linalg.norm(capsules, axis=-1)}
-    lengths |= {name: baseline_lengths(name, sample, seed) for name in BASELINES if baselines}
+    if baselines:
+        names = baselines_for(tagger.architecture.view)
+        lengths |= {name: baseline_lengths(name, sample, seed) for name in names}
     rows = [{"tagger": name, **measure(own, test.labels, estimator)} for name, own in lengths.items()]
     if figures is not None:
         curves = {

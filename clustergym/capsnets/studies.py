@@ -13,7 +13,7 @@ import numpy as np
 
 from clustergym.capsnets import plots
 from clustergym.capsnets.catalogue import SIZES, STUDIES, Claim, Entry, Study
-from clustergym.capsnets.metrics import estimate, measure, resampled_aucs, roc_curves
+from clustergym.capsnets.metrics import estimate, measure, over_seeds, resampled_aucs, roc_curves
 from clustergym.capsnets.networks.models import Architecture
 from clustergym.capsnets.sample import Sample, join
 from clustergym.capsnets.simulation import read_sample, simulate
@@ -30,11 +30,11 @@ LEVEL = 0.01
 
 @dataclass(frozen=True)
 class Setup:
-    """How to run a study. `events` (for each process) and `epochs` override the size's own.
+    """How to run a study. `events` (for each process), `epochs` and `seeds` override the size's own.
 
-    `only` keeps some of the study's models.
-    `seeds` networks of each kind are trained, from `seed` on. `file` holds labelled top and QCD jets for the
-    top-jets study. `report` is told what is under way, how much of it is done, and of how much.
+    `only` keeps some of the study's models. Each network is trained `seeds` times, from `seed` on. `file`
+    holds labelled top and QCD jets for the top-jets study. `report` is told what is under way, how much of it
+    is done, and of how much.
     """
 
     folder: PathLike
@@ -43,7 +43,7 @@ class Setup:
     epochs: int | None = None
     only: Sequence[str] = ()
     seed: int = 0
-    seeds: int = 1
+    seeds: int | None = None
     detector: str = "simple"
     file: PathLike | None = None
     device: str = "auto"
@@ -103,12 +103,13 @@ def _fit(entry: Entry, sample: Sample, test: Sample, setup: Setup) -> _Result:
         )
     architecture = Architecture(entry.model, entry.view)
     epochs = Study.epochs_at(setup.size, entry) if setup.epochs is None else setup.epochs
+    seeds = setup.seeds or Study.seeds_at(setup.size, entry)
 
     def report(progress: Progress) -> None:
         setup.report(entry.name, progress.step, epochs * progress.steps_per_epoch)
 
     capsules, runs = [], []
-    for seed in range(setup.seed, setup.seed + setup.seeds):
+    for seed in range(setup.seed, setup.seed + seeds):
         name = f"{entry.model}-{architecture.view}-{sample.checksum():08x}-{seed}.tagger"
         schedule, path = Schedule(epochs, seed=seed), Path(setup.folder, "taggers", name)
         tagger, run = train(
@@ -148,9 +149,12 @@ def _compare(study: Study, results: dict[str, _Result], test: Sample, path: Path
             labels = np.minimum(test.labels[events], lengths[0].shape[1] - 1)
             aucs[name, background] = np.array([resampled_aucs(estimate(own), is_signal) for own in lengths])
             curves[name] = roc_curves(estimate(lengths[0]), is_signal)[0]
-            row = {"tagger": name, "background": background, **measure(lengths[0], labels)}
+            row: dict[str, Any] = {"tagger": name, "background": background}
+            row |= over_seeds([measure(own, labels) for own in lengths])
             row["auc_of_seeds"] = aucs[name, background][:, 0].tolist()
-            row["auc_of_signal_capsule"] = roc_curves(estimate(lengths[0], "signal"), is_signal)[0].auc()
+            row["auc_of_signal_capsule"] = float(
+                np.mean([roc_curves(estimate(own, "signal"), is_signal)[0].auc() for own in lengths])
+            )
             rows.append(row | {"epochs": result.epochs, "cpu_seconds": result.cpu_seconds})
         panels[background] = curves
     save_figure(plots.roc_figure(panels), path)
@@ -166,7 +170,8 @@ def run_study(name: str, setup: Setup) -> dict[str, Any]:
     if setup.file is not None and name != "top-jets":
         raise InputError("only the top-jets study reads a file")
     study, folder = STUDIES[name].only(setup.only) if setup.only else STUDIES[name], Path(setup.folder)
-    whole_number("seeds", setup.seeds, 1)
+    if setup.seeds is not None:
+        whole_number("seeds", setup.seeds, 1)
     count = whole_number("events", study.events_at(setup.size) if setup.events is None else setup.events, 5)
     counts = dict.fromkeys(study.processes, count)
     sample = _simulated(counts, setup) if setup.file is None else _from_file(setup.file, count)

@@ -111,9 +111,9 @@ def prepare(
 def train(
     sample: SampleFile,
     output: Output,
-    model: Annotated[str, typer.Option(help="pooling, conv, simple, jet, tth or cnn.")] = "pooling",
+    model: Annotated[str, typer.Option(help="pooling, conv, simple, jet, tth, rings or cnn.")] = "pooling",
     view: Annotated[
-        str, typer.Option(help="conv: event or ditop. tth: objects, event or truth. cnn: jet or jets.")
+        str, typer.Option(help="conv: event or ditop. tth, rings: objects, event or truth. cnn: jet or jets.")
     ] = "",
     squash: Annotated[str, typer.Option(help="linear or quadratic.")] = "linear",
     hidden_capsules: Annotated[int, typer.Option(help="Add a layer of this many capsules.")] = 0,
@@ -247,7 +247,7 @@ def study(
     events: Annotated[int | None, typer.Option(help="Events for each process, if not the size's.")] = None,
     epochs: Annotated[int | None, typer.Option(help="The most epochs, if not the size's.")] = None,
     only: Annotated[list[str] | None, typer.Option(help="Run only this model; may be repeated.")] = None,
-    seeds: Annotated[int, typer.Option(help="Train each network this many times.")] = 1,
+    seeds: Annotated[int | None, typer.Option(help="Trainings of each network, if not the size's.")] = None,
     file: Annotated[Path | None, typer.Option(help="top-jets: the public top-tagging set's HDF5.")] = None,
     detector: Detector = "simple",
     device: Device = "auto",

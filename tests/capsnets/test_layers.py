@@ -127,6 +127,16 @@ def test_a_rank_with_no_events_adds_no_gradient(model, toy):
     assert not any(gradient.any() for gradient in torch.autograd.grad(loss, list(network.parameters())))
 
 
+@pytest.mark.parametrize(("model", "cell"), [("rings", 12), ("pooling", 20)])
+def test_turning_an_event_by_a_cell_turns_its_features(model, cell, toy):
+    torch.manual_seed(0)
+    features, images = Architecture(model, "event").build(2).features, torch.from_numpy(draw(toy[::40]))
+    with torch.no_grad():
+        turned, expected = features(images.roll(4 * cell, -1)), features(images).roll(4, -1)
+    assert expected.std(dim=-1).max() > 0.1
+    torch.testing.assert_close(turned, expected, atol=1e-4, rtol=1e-4)
+
+
 def test_the_papers_shapes():
     assert Architecture("conv").build(2).capsules[0].transforms().shape == (2, 8, 6, 5888)
     simple, empty = Architecture("simple", hidden_capsules=5).build(2), torch.zeros(1, 1, 45, 45)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,9 +8,16 @@ from scipy.stats import norm
 from sklearn.metrics import roc_auc_score
 
 from clustergym.capsnets import measure
-from clustergym.capsnets.metrics import estimate, roc_curves
-from clustergym.capsnets.trees import baseline_lengths, jet_variables
+from clustergym.capsnets.metrics import estimate, over_seeds, roc_curves
+from clustergym.capsnets.trees import (
+    BASELINES,
+    baseline_lengths,
+    baselines_for,
+    bottom_variables,
+    jet_variables,
+)
 from clustergym.core.errors import InputError
+from tests.capsnets.toys import toy_tth
 
 
 @given(st.lists(st.integers(0, 5), min_size=1), st.lists(st.integers(0, 5), min_size=1))
@@ -63,3 +72,27 @@ def test_only_the_trees_with_masses_see_a_jets_width(toy):
         measure(baseline_lengths(name, toy), labels)["auc"]["value"] for name in ("adaboost", "trees")
     )
     assert five < 0.9 and seven > 0.99
+
+
+def test_seeds_add_their_spread_to_the_error_and_a_limit_stays_a_limit():
+    runs = [
+        {"events": 9, "auc": {"value": auc, "error": 0.03}, "rejection_30": {"value": 10, "error": error}}
+        for auc, error in ((0.7, 1), (0.78, None))
+    ]
+    mean = over_seeds(runs)
+    assert mean["events"] == 9 and mean["auc"] == pytest.approx({"value": 0.74, "error": 0.05})
+    assert mean["rejection_30"]["lower_limit"] and over_seeds(runs[:1])["auc"] == pytest.approx(
+        runs[0]["auc"]
+    )
+
+
+def test_only_the_truth_trees_know_which_b_jets_come_from_no_top(toy):
+    sample = toy_tth("tth", 1.0, 20)
+    np.testing.assert_allclose(bottom_variables(sample)[:, -3], 120 * np.sin(0.5), rtol=1e-4)
+    kinds = np.roll(sample.hits.kind.reshape(-1, 4), 1, axis=1).ravel()
+    relabelled = replace(sample, hits=sample.hits._replace(kind=kinds))
+    for view, is_blind in ("event", True), ("objects", True), ("truth", False):
+        seen = BASELINES[baselines_for(view)[-1]]
+        assert np.array_equal(seen(sample), seen(relabelled)) == is_blind
+    with pytest.raises(InputError, match="need four in each event"):
+        bottom_variables(toy)

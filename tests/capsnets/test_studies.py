@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,7 +7,7 @@ import pytest
 from clustergym.capsnets import studies
 from clustergym.capsnets.catalogue import STUDIES
 from clustergym.capsnets.studies import Setup, run_study, verdict
-from tests.capsnets.toys import toy_dijets
+from tests.capsnets.toys import toy_dijets, toy_tth
 
 WIDTHS = {"zprime": 0.25, "qcd": 0.04, "tt": 0.15, "tth": 0.25, "ttbb": 0.04}
 
@@ -16,8 +15,7 @@ WIDTHS = {"zprime": 0.25, "qcd": 0.04, "tt": 0.15, "tth": 0.25, "ttbb": 0.04}
 @pytest.fixture
 def toy_generator(monkeypatch):
     def simulate(process, count, **_):
-        sample = toy_dijets(process, WIDTHS[process], count)
-        return replace(sample, selection="tth") if process in ("tth", "ttbb") else sample
+        return (toy_tth if process in ("tth", "ttbb") else toy_dijets)(process, WIDTHS[process], count)
 
     monkeypatch.setattr(studies, "simulate", simulate)
 
@@ -61,6 +59,8 @@ def test_top_jets_reads_the_public_layout(toy, tmp_path):
     summary = run_study("top-jets", Setup(tmp_path, "small", seeds=2, file=tmp_path / "top.h5", device="cpu"))
     assert list(summary["events"].items()) == [("top", 15), ("qcd", 15)]
     assert len(summary["results"][0]["auc_of_seeds"]) == 2
+    for row in summary["results"]:
+        assert row["auc"]["value"] == pytest.approx(np.mean(row["auc_of_seeds"]))
 
 
 @pytest.mark.parametrize(

@@ -7,15 +7,33 @@ import onnxruntime
 import pytest
 import torch
 
-from clustergym.capsnets import Architecture, Schedule, draw, load_tagger, measure, select, train, training
+from clustergym.capsnets import (
+    Architecture,
+    Schedule,
+    draw,
+    join,
+    load_tagger,
+    measure,
+    select,
+    train,
+    training,
+)
 from clustergym.capsnets.tagger import load_checkpoint
 from clustergym.core.errors import InputError
 from clustergym.jets import as_events
+from tests.capsnets.toys import toy_tth
 
 
 def test_a_capsnet_learns_what_it_was_not_shown(trained, toy):
     test = toy[toy.part("test")]
     assert measure(trained.lengths(test), test.labels)["auc"]["value"] > 0.95
+
+
+def test_rings_learn_how_far_apart_a_pair_is():
+    sample = join([toy_tth("near", 1.0, 200), toy_tth("far", 2.5, 200)])
+    tagger, _ = train(sample, Architecture("rings", "truth"), Schedule(epochs=4, batch_size=8), device="cpu")
+    test = sample[sample.part("test")]
+    assert measure(tagger.lengths(test), test.labels)["auc"]["value"] > 0.95
 
 
 def test_an_empty_event_gets_a_score(trained):
@@ -72,15 +90,17 @@ def test_two_ranks_match_one_process(toy, tmp_path):
     np.testing.assert_allclose(both.capsules(sample), expected.capsules(sample), atol=1e-4)
 
 
-def test_onnx_runtime_gives_the_same_scores(trained, toy, tmp_path):
-    trained.export_onnx(tmp_path / "tagger.onnx")
+@pytest.mark.parametrize("model", ["pooling", "conv", "rings"])
+def test_onnx_runtime_gives_the_same_scores(model, toy, tmp_path):
+    tagger, _ = train(toy[::5], Architecture(model, "event"), Schedule(epochs=1, batch_size=8), device="cpu")
+    tagger.export_onnx(tmp_path / "tagger.onnx")
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(tmp_path / "tagger.onnx", options)
     for events in toy[::29], toy[:1]:
         score, _, capsules = session.run(None, {"images": draw(events)})
-        np.testing.assert_allclose(score, trained.scores(events), atol=1e-5)
-        np.testing.assert_allclose(capsules, trained.capsules(events), atol=1e-5)
+        np.testing.assert_allclose(score, tagger.scores(events), atol=1e-5)
+        np.testing.assert_allclose(capsules, tagger.capsules(events), atol=1e-5)
 
 
 def test_samples_that_cannot_be_learned_are_refused(toy):

@@ -1,6 +1,7 @@
 """Convolutions that are periodic in φ, and stacks of them that use an image's sparsity."""
 
 from collections.abc import Callable
+from typing import Self
 
 import torch
 from torch import Tensor, nn
@@ -26,6 +27,15 @@ class Convolution(nn.Module):
         self.stride, self.wrap = stride, size // 2 * periodic
         self.weight = nn.Parameter(nn.init.kaiming_normal_(torch.empty(outputs, inputs, size, size)))
         self.bias = nn.Parameter(torch.zeros(outputs))
+
+    def smoothed(self) -> Self:
+        """Blur the starting kernels, so that it matters little where in a stride a lone pixel falls."""
+        taps = torch.arange(self.weight.shape[-1])
+        blur = (-(((taps[:, None] - taps) / (len(taps) / 4)) ** 2) / 2).exp()
+        with torch.no_grad():
+            blurred = blur @ self.weight @ blur
+            self.weight.copy_(blurred * (0.5 * self.weight.std() / blurred.std()))
+        return self
 
     def padded(self, maps: Tensor) -> Tensor:
         return torch.cat([maps[..., -self.wrap :], maps, maps[..., : self.wrap]], -1) if self.wrap else maps

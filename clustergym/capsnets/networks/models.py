@@ -1,4 +1,4 @@
-"""The paper's networks. Each takes the images of `capsnets.draw` as they are, and scales them itself."""
+"""The networks. Each takes the images of `capsnets.draw` as they are, and scales them itself."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from clustergym.capsnets.images import JET_SIZE, POOLED_SIZE, SIZE, VIEWS
+from clustergym.capsnets.images import JET_SIZE, POOLED_SIZE, VIEWS
 from clustergym.capsnets.networks.capsules import (
     SQUASHES,
     CapsuleLayer,
@@ -19,10 +19,10 @@ from clustergym.capsnets.networks.capsules import (
     primary_capsules,
 )
 from clustergym.capsnets.networks.convolutions import Convolution, ConvolutionStack, OverlayConvolution
+from clustergym.capsnets.networks.features import POOL, PoolingBranches, Rings, root
 from clustergym.core.errors import InputError, whole_number
 
 _PRIMARY_DIMENSIONS, _DIMENSIONS = 6, 8
-_POOL = SIZE // POOLED_SIZE
 #: A typical jet's E_T, which puts a normalised jet image on the scale of an event's.
 _JET_ET = 400.0
 
@@ -67,13 +67,8 @@ class Network(nn.Module):
                 module.compiled = False
 
 
-def _root(et: Tensor) -> Tensor:
-    """Leaves empty pixels empty, and soft ones visible beside hard ones."""
-    return et.sqrt()
-
-
 def _jet_root(shares: Tensor) -> Tensor:
-    return _root(_JET_ET * shares)
+    return root(_JET_ET * shares)
 
 
 def _log_pooled(images: Tensor) -> Tensor:
@@ -82,7 +77,7 @@ def _log_pooled(images: Tensor) -> Tensor:
         return images
     if images.shape[-1] == JET_SIZE:
         return (_JET_ET * functional.avg_pool2d(images, 2, divisor_override=1)).log1p()
-    return functional.avg_pool2d(images[:, :1], _POOL, divisor_override=1).log1p()
+    return functional.avg_pool2d(images[:, :1], POOL, divisor_override=1).log1p()
 
 
 class CapsNet(Network):
@@ -129,13 +124,13 @@ class CapsNet(Network):
 def _strided(architecture: Architecture, classes: int) -> Network:
     maps = VIEWS[architecture.view].shape[0]
     first = OverlayConvolution if architecture.model == "tth" else Convolution
-    stack = ConvolutionStack(
+    layers = (
         first(maps, 32, 9, 2),
         Convolution(32, 32, 9, 2),
         Convolution(32, 32, 5, 2),
         Convolution(32, 96, 3),
-        scale=_root,
     )
+    stack = ConvolutionStack(*(layer.smoothed() for layer in layers), scale=root)
     return CapsNet(stack, architecture, (classes, _DIMENSIONS))
 
 
@@ -150,30 +145,12 @@ def _simplified(architecture: Architecture, classes: int) -> Network:
     return CapsNet(stack, architecture, (classes, 2), reconstruction_weight=5e-4)
 
 
-class _PoolingBranches(nn.Module):
-    """Maxima at 45x45 keep the jets' shapes and places, and averages keep E_T. The two meet at 9x9."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.maxima = ConvolutionStack(
-            Convolution(1, 32, 5), Convolution(32, 40, 9, 5), scale=_root, margin=6
-        )
-        self.averages = nn.ModuleList(
-            ConvolutionStack(Convolution(1, 8, size), margin=size // 2) for size in (3, 5, 9)
-        )
-        self.joint = ConvolutionStack(
-            Convolution(64, 48, 3), Convolution(48, 96, 3), margin=1, compiled=False
-        )
-
-    def forward(self, images: Tensor) -> Tensor:
-        averages = functional.avg_pool2d(images, _POOL)
-        maps = [functional.avg_pool2d(branch(averages).relu(), 5) for branch in self.averages]
-        maps.append(self.maxima(functional.max_pool2d(images, _POOL)).relu())
-        return self.joint(torch.cat(maps, dim=1))
-
-
 def _pooling(architecture: Architecture, classes: int) -> Network:
-    return CapsNet(_PoolingBranches(), architecture, (classes, _DIMENSIONS))
+    return CapsNet(PoolingBranches(), architecture, (classes, _DIMENSIONS))
+
+
+def _rings(architecture: Architecture, classes: int) -> Network:
+    return CapsNet(Rings(VIEWS[architecture.view].shape[0]), architecture, (classes, _DIMENSIONS))
 
 
 class DeepTop(Network):
@@ -219,5 +196,6 @@ MODELS = {
     "simple": _Model(_simplified, ("pooled",)),
     "jet": _Model(_single_jet, ("jet",)),
     "tth": _Model(_strided, ("objects", "event", "truth")),
+    "rings": _Model(_rings, ("objects", "event", "truth")),
     "cnn": _Model(DeepTop, ("jet", "jets")),
 }
