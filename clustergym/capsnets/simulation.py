@@ -102,18 +102,23 @@ def simulate(
     return join(parts)
 
 
+def across_cuts(process: str, count: int, seed: int = 0) -> list[tuple[Sample, float]]:
+    """The selected events of `count` trials inside the generator cuts, and outside, with each one's pb."""
+    size, seed = whole_number("the number of events", count, 100), whole_number("seed", seed, 0)
+    sides = []
+    for outside in False, True:
+        sample, passed, _ = _Chunk(process, "simple", size, seed, 0, outside).run()
+        sides.append((sample[passed], process_named(process).cross_section(seed, outside) / len(passed)))
+    return sides
+
+
 def cut_loss(process: str, count: int, seed: int = 0) -> dict[str, float]:
     """The share of selected events that a process's generator cuts lose, from `count` trials on each side."""
-    chosen, size = process_named(process), whole_number("the number of events", count, 100)
-    if not chosen.has_cuts:
+    if not process_named(process).has_cuts:
         return {"lost": 0.0, "error": 0.0}
-    selected, rates = [], []
-    for outside in False, True:
-        _, passed, _ = _Chunk(process, "simple", size, whole_number("seed", seed, 0), 0, outside).run()
-        selected.append(int(passed.sum()))
-        rates.append(chosen.cross_section(seed, outside) / len(passed))
+    selected, rates = zip(*((len(own), pb) for own, pb in across_cuts(process, count, seed)), strict=True)
     if not selected[0]:
-        raise InputError(f"none of {size} {process} events passed the selection; try more")
+        raise InputError(f"none of {count} {process} events passed the selection; try more")
     kept, lost = np.multiply(selected, rates).tolist()
     # With no event found outside, the error is what one event would be worth.
     errors = [rate * math.sqrt(max(found, 1)) for found, rate in zip(selected, rates, strict=True)]
