@@ -17,6 +17,7 @@ import numpy as np
 import torch
 
 from clustergym.capsnets import Schedule, draw, join, simulate, train
+from clustergym.capsnets.networks.workers import workers_for
 
 BATCH, BATCHES = 32, 6
 KINK = 1e-6
@@ -45,12 +46,13 @@ def clear_of_kinks(network, images):
     """The events in which no convolution's ReLU has an input within rounding of zero.
 
     There the gradient jumps, so two correct programs that round differently can take different sides.
+    An exact zero, from empty pixels and no bias, is the same in both.
     """
     maps, clear = images.sqrt(), torch.ones(len(images), dtype=torch.bool)
     with torch.no_grad():
         for layer in network.features.layers[:-1]:
             maps = layer(maps)
-            clear &= maps.abs().flatten(1).amin(dim=1) > KINK
+            clear &= ((maps.abs() > KINK) | (maps == 0)).flatten(1).all(dim=1)
             maps = maps.relu()
     return clear
 
@@ -72,19 +74,25 @@ def report_agreement(network, images, labels, theirs):
     return gaps[:, 0].max() <= 1e-5
 
 
-def our_timer(network, images, labels):
-    optimiser = torch.optim.Adam(network.parameters(), 0.001, fused=True)
+def our_timer(network, images, labels, workers):
+    weights = list(network.parameters())
+    optimiser = torch.optim.Adam(weights, 0.001, fused=True)
+
+    def training(batch, truth):
+        found = workers.gradients(
+            lambda share: network.loss(batch[share], truth[share]).sum() / BATCH, weights
+        )
+        for weight, gradient in zip(weights, found, strict=False):
+            weight.grad = gradient
+        optimiser.step()
+
+    def inference(batch, _):
+        list(workers.map(torch.no_grad()(lambda share: network(batch[share])), workers.shares()))
 
     def seconds(task, count):
         cpu, wall = time.process_time(), time.perf_counter()
         for batch, truth in zip(images[:count], labels, strict=False):
-            if task == "training":
-                optimiser.zero_grad()
-                network.loss(batch, truth).mean().backward()
-                optimiser.step()
-            else:
-                with torch.no_grad():
-                    network(batch)
+            (training if task == "training" else inference)(batch, truth)
         return time.process_time() - cpu, time.perf_counter() - wall
 
     return seconds
@@ -123,7 +131,7 @@ def main():
     labels = torch.from_numpy(mixed.labels).long().view(BATCHES, BATCH)
     print(f"{(images > 0).sum() / len(sample):.0f} pixels an image are not zero; {options.threads} thread(s)")
     compared = np.stack([np.ones(BATCH, bool), clear_of_kinks(network, images[0]).numpy()])
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, workers_for(torch.device("cpu")) as workers:
         path = Path(scratch, "given.npz")
         weights = {f"weight{at}": array for at, array in enumerate(keras_layout(network, weight_of))}
         np.savez(
@@ -152,7 +160,7 @@ def main():
                 chosen, theirs = compared[number], np.load(f"{path}.{number}.npz").values()
                 print(f"{chosen.sum()} events, {words}:")
                 agreed = report_agreement(network, images[0][chosen], labels[0][chosen], theirs)
-            ours = our_timer(network, images, labels)
+            ours = our_timer(network, images, labels, workers)
             for task in ("training", "inference") if options.rounds else ():
                 modes = {mode: partial(keras_seconds, f"{task}-{mode}") for mode in ("graph", "xla")}
                 report_speed(task, partial(ours, task), modes, options.rounds, clock=int(options.threads > 1))

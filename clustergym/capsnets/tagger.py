@@ -13,6 +13,7 @@ from clustergym.capsnets.metrics import estimate
 from clustergym.capsnets.networks import torch
 from clustergym.capsnets.networks.capsules import lengths
 from clustergym.capsnets.networks.models import Architecture, Network
+from clustergym.capsnets.networks.workers import workers_for
 from clustergym.capsnets.sample import Sample
 from clustergym.core.errors import InputError, require
 from clustergym.core.files import PathLike, atomic_path
@@ -45,10 +46,13 @@ class Tagger:
     classes: tuple[str, ...]
     selection: str
 
+    @property
+    def device(self) -> torch.device:
+        return next(self.network.parameters()).device
+
     def images(self, sample: Sample) -> torch.Tensor:
         """What the network sees of these events, on its device."""
-        device = next(self.network.parameters()).device
-        return torch.from_numpy(draw(sample, self.architecture.view)).to(device)
+        return torch.from_numpy(draw(sample, self.architecture.view)).to(self.device)
 
     def capsules(self, sample: Sample) -> np.ndarray:
         """Each event's output capsules, (events, classes, dimensions). A CNN's hold one probability each."""
@@ -56,9 +60,13 @@ class Tagger:
             raise InputError(
                 f"the tagger needs the {self.selection} selection, and these events have {sample.selection}"
             )
-        with torch.no_grad():
-            batches = (sample[start : start + _BATCH] for start in range(0, max(len(sample), 1), _BATCH))
-            return np.concatenate([self.network(self.images(batch)).cpu().numpy() for batch in batches])
+
+        @torch.no_grad()
+        def of_batch(start: int) -> np.ndarray:
+            return self.network(self.images(sample[start : start + _BATCH])).cpu().numpy()
+
+        with workers_for(self.device) as workers:
+            return np.concatenate(list(workers.map(of_batch, range(0, max(len(sample), 1), _BATCH))))
 
     def lengths(self, sample: Sample) -> np.ndarray:
         """(events, classes), each from 0 to 1. They need not add up to 1."""

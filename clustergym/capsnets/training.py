@@ -13,6 +13,7 @@ import numpy as np
 from clustergym.capsnets.images import randomly_turned
 from clustergym.capsnets.networks import torch
 from clustergym.capsnets.networks.models import Architecture
+from clustergym.capsnets.networks.workers import Workers, workers_for
 from clustergym.capsnets.ranks import Ranks, joined_ranks
 from clustergym.capsnets.sample import Sample
 from clustergym.capsnets.tagger import Tagger, load_checkpoint
@@ -114,16 +115,18 @@ class _Run:
         steps = self.progress.steps_per_epoch
         return np.array_split(order, steps)[self.progress.step - epoch * steps :]
 
-    def learn(self, indices: np.ndarray) -> None:
+    def learn(self, indices: np.ndarray, workers: Workers) -> None:
         """One step. Every rank draws the whole batch and takes its share, so their number changes nothing."""
         batch, progress = self.sample[indices], self.progress
         if self.schedule.augment:
             batch = randomly_turned(batch, np.random.default_rng([self.schedule.seed, 1, progress.step]))
         own = batch[self.ranks.rank :: self.ranks.size]
-        labels = torch.from_numpy(own.labels).to(self.ranks.device, torch.int64)
-        loss = self.live.network.loss(self.live.images(own), labels).sum() / len(batch)
-        gradients = [gradient.contiguous() for gradient in torch.autograd.grad(loss, self.weights)]
-        total = loss.detach()
+
+        def loss_of(share: slice) -> torch.Tensor:
+            labels = torch.tensor(own.labels[share], dtype=torch.int64, device=self.ranks.device)
+            return self.live.network.loss(self.live.images(own[share]), labels).sum() / len(batch)
+
+        *gradients, total = workers.gradients(loss_of, self.weights)
         self.ranks.add_up([*gradients, total])
         if not math.isfinite(mean_loss := total.item()):
             raise InputError(f"the loss is not finite at step {progress.step}; are the energies in GeV?")
@@ -168,7 +171,7 @@ def train(
     sample.check_trainable()
     if architecture.view in ("objects", "truth") and sample.selection != "tth":
         raise InputError(f"the {architecture.view} view needs the tth selection, not {sample.selection}")
-    with joined_ranks(device) as ranks:
+    with joined_ranks(device) as ranks, workers_for(ranks.device) as workers:
         run = _Run(sample, architecture, schedule or Schedule(), ranks)
         if checkpoint is not None and Path(checkpoint).exists():
             run.resume(checkpoint)
@@ -182,7 +185,7 @@ def train(
                 if indices is None:
                     run.end_epoch()
                 else:
-                    run.learn(indices)
+                    run.learn(indices, workers)
                 run.progress.cpu_seconds = time.process_time() - cpu_start
                 if indices is None or time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
                     run.save(checkpoint)

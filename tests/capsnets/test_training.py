@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import onnxruntime
@@ -88,6 +89,19 @@ def test_two_ranks_match_one_process(toy, tmp_path):
     assert json.loads(done.stdout)["history"] == [pytest.approx(epoch, abs=1e-5) for epoch in run.history]
     both = load_tagger(tmp_path / "two.tagger", "cpu")
     np.testing.assert_allclose(both.capsules(sample), expected.capsules(sample), atol=1e-4)
+
+
+def test_three_threads_match_one_and_are_left_as_they_were(toy):
+    sample, schedule = toy[::10], Schedule(epochs=1, batch_size=2)  # one thread gets no events
+    expected = train(sample, "simple", schedule, device="cpu")[0].capsules(toy)
+    torch.set_num_threads(3)
+    try:
+        capsules = train(sample, "simple", schedule, device="cpu")[0].capsules(toy)
+        with ThreadPoolExecutor() as later:
+            assert torch.get_num_threads() == later.submit(torch.get_num_threads).result() == 3
+    finally:
+        torch.set_num_threads(1)
+    np.testing.assert_allclose(capsules, expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("model", ["pooling", "conv", "rings"])

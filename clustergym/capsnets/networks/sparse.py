@@ -137,12 +137,12 @@ class _Spread(torch.autograd.Function):
         context.plan = plan
         context.save_for_backward(differences, *taps)
         outputs = background.repeat(plan.outputs, 1)
-        flat = outputs.view(-1).numpy()
+        flat, maps = outputs.view(-1).numpy(), len(background)
         for patches, own_taps in zip(plan.phases, taps, strict=True):
             inputs, matrix = differences.index_select(0, torch.from_numpy(patches[:, 0])), own_taps.flatten(1)
             for run, block, shaped in _blocks(patches, own_taps):
                 torch.mm(inputs[run], matrix, out=block)
-                _exchange(shaped, patches[run], plan.slots, flat, len(background), True)
+                _exchange(shaped, patches[run], plan.slots, flat, maps, True)
         return outputs
 
     @staticmethod
