@@ -13,7 +13,7 @@ import numpy as np
 
 from clustergym.capsnets import plots
 from clustergym.capsnets.catalogue import SIZES, STUDIES, Claim, Entry, Study
-from clustergym.capsnets.metrics import estimate, measure, over_seeds, resampled_aucs, roc_curves
+from clustergym.capsnets.metrics import ESTIMATORS, estimate, measure, over_seeds, resampled_aucs, roc_curves
 from clustergym.capsnets.networks.models import Architecture
 from clustergym.capsnets.sample import Sample, join
 from clustergym.capsnets.simulation import read_sample, simulate
@@ -126,17 +126,17 @@ def verdict(relation: str, difference: float, error: float) -> str:
     return "undecided" if abs(margin) <= 2 * error else "confirmed" if margin > 0 else "refuted"
 
 
-def _judge(claim: Claim, aucs: dict[tuple[str, str], np.ndarray]) -> dict[str, Any]:
+def _judge(claim: Claim, aucs: dict[tuple[str, str, str], np.ndarray]) -> dict[str, Any]:
     """`aucs` are (seeds, replicas). The error joins that of the test events with that of the seeds."""
-    first, second = aucs[claim.first, claim.background], aucs[claim.second, claim.background]
-    gaps = first.mean(axis=0) - second.mean(axis=0)
-    of_seeds = sum(own[:, 0].var(ddof=1) / len(own) for own in (first, second) if len(own) > 1)
-    gap, error = float(gaps[0]), math.sqrt(gaps[1:].var() + of_seeds)
-    return claim._asdict() | {
-        "difference": gap,
-        "error": error,
-        "verdict": verdict(claim.relation, gap, error),
-    }
+
+    def by(estimator: str) -> dict[str, Any]:
+        first, second = (aucs[name, claim.background, estimator] for name in (claim.first, claim.second))
+        gaps = first.mean(axis=0) - second.mean(axis=0)
+        of_seeds = sum(own[:, 0].var(ddof=1) / len(own) for own in (first, second) if len(own) > 1)
+        gap, error = float(gaps[0]), math.sqrt(gaps[1:].var() + of_seeds)
+        return {"difference": gap, "error": error, "verdict": verdict(claim.relation, gap, error)}
+
+    return claim._asdict() | by("difference") | {"by_signal_capsule": by("signal")}
 
 
 def _compare(study: Study, results: dict[str, _Result], test: Sample, path: Path) -> dict[str, Any]:
@@ -147,14 +147,14 @@ def _compare(study: Study, results: dict[str, _Result], test: Sample, path: Path
         for name, result in results.items():
             lengths, is_signal = result.lengths(events), test.labels[events] == 0
             labels = np.minimum(test.labels[events], lengths[0].shape[1] - 1)
-            aucs[name, background] = np.array([resampled_aucs(estimate(own), is_signal) for own in lengths])
+            for estimator in ESTIMATORS:
+                of_seeds = [resampled_aucs(estimate(own, estimator), is_signal) for own in lengths]
+                aucs[name, background, estimator] = np.array(of_seeds)
             curves[name] = roc_curves(estimate(lengths[0]), is_signal)[0]
             row: dict[str, Any] = {"tagger": name, "background": background}
             row |= over_seeds([measure(own, labels) for own in lengths])
-            row["auc_of_seeds"] = aucs[name, background][:, 0].tolist()
-            row["auc_of_signal_capsule"] = float(
-                np.mean([roc_curves(estimate(own, "signal"), is_signal)[0].auc() for own in lengths])
-            )
+            row["auc_of_seeds"] = aucs[name, background, "difference"][:, 0].tolist()
+            row["auc_of_signal_capsule"] = float(aucs[name, background, "signal"][:, 0].mean())
             rows.append(row | {"epochs": result.epochs, "cpu_seconds": result.cpu_seconds})
         panels[background] = curves
     save_figure(plots.roc_figure(panels), path)

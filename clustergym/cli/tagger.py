@@ -267,10 +267,11 @@ def study(
         )
         summary = run_study(name, setup)
     lines = [_table(summary["results"])]
-    words = (
-        "{first} {relation} {second}, against {background}: {verdict} (AUC {difference:+.4f} +- {error:.4f})"
-    )
-    lines += [words.format(**claim) for claim in summary["claims"]]
+    stated = "{first} {relation} {second}, against {background}"
+    judged = "{verdict} (AUC {difference:+.4f} +- {error:.4f})"
+    for claim in summary["claims"]:
+        lines.append(f"{stated}: {judged}".format(**claim))
+        lines.append(f"  by the signal capsule alone: {judged}".format(**claim["by_signal_capsule"]))
     lines += [f"the paper: {summary['paper']}"] if summary["paper"] else []
     print(json.dumps(summary) if as_json else "\n".join([*lines, f"plots and results: {folder}"]))
 

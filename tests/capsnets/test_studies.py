@@ -24,11 +24,13 @@ def toy_generator(monkeypatch):
 def test_every_study_runs(name, toy_generator, tmp_path):
     summary = run_study(name, Setup(tmp_path, "small", events=10, device="cpu"))
     study = STUDIES[name]
-    aucs = {(row["tagger"], row["background"]): row["auc"]["value"] for row in summary["results"]}
-    assert set(aucs) == {(entry.name, other) for entry in study.entries for other in study.processes[1:]}
+    rows = {(row["tagger"], row["background"]): row for row in summary["results"]}
+    assert set(rows) == {(entry.name, other) for entry in study.entries for other in study.processes[1:]}
     for claim in summary["claims"]:
-        first, second = (aucs[claim[side], claim["background"]] for side in ("first", "second"))
-        assert claim["difference"] == pytest.approx(first - second)
+        first, second = (rows[claim[side], claim["background"]] for side in ("first", "second"))
+        assert claim["difference"] == pytest.approx(first["auc"]["value"] - second["auc"]["value"])
+        by_signal = first["auc_of_signal_capsule"] - second["auc_of_signal_capsule"]
+        assert claim["by_signal_capsule"]["difference"] == pytest.approx(by_signal)
     assert json.loads((tmp_path / f"{name}.json").read_text()) == summary
     assert len(list(tmp_path.glob("*.png"))) == (5 if name == "inside" else 2)
 
