@@ -10,7 +10,7 @@ from clustergym.jets.events import NEUTRINOS, Events, as_events, offsets_of
 from clustergym.jets.kinematics import TWO_PI, from_columns, transverse_momentum
 
 COVERAGE = 3.2
-ELECTRON, MUON = 11, 13
+BOTTOM, ELECTRON, MUON = 5, 11, 13
 _ELECTROMAGNETIC = (ELECTRON, 22, 111)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clustergym.capsnets.calorimeter import azimuth_difference, event_of_rows
+from clustergym.capsnets.calorimeter import azimuth_difference
 from clustergym.capsnets.sample import BOTTOMS, Kind, Sample
 from clustergym.core.errors import InputError
 from clustergym.jets.kinematics import TWO_PI
@@ -33,10 +33,6 @@ def _pixel(eta: np.ndarray, phi: np.ndarray, size: int = SIZE) -> tuple[np.ndarr
     return row, np.floor(phi.astype(np.float64) * (size / TWO_PI)) % size
 
 
-def _events(sample: Sample) -> np.ndarray:
-    return event_of_rows(np.diff(sample.offsets))
-
-
 def event_images(
     sample: Sample, maps: tuple[tuple[Kind, ...], ...] = ((Kind.TOWER,),), size: int = SIZE
 ) -> np.ndarray:
@@ -45,7 +41,7 @@ def event_images(
     for number, kinds in enumerate(maps):
         map_of_kind[list(kinds)] = number
     hits = sample.hits
-    index = _events(sample), map_of_kind[hits.kind], *_pixel(hits.eta, hits.phi, size)
+    index = sample.event_of_hits(), map_of_kind[hits.kind], *_pixel(hits.eta, hits.phi, size)
     return _paint((len(sample), len(maps), size, size), index, hits.et)
 
 
@@ -56,7 +52,7 @@ def pooled_images(sample: Sample) -> np.ndarray:
 
 def ditop_images(sample: Sample) -> np.ndarray:
     """The 40x40 pixels around each leading jet, pasted at η = 0 and φ = π/2 and 3π/2 of an empty image."""
-    hits, event = sample.hits, _events(sample)
+    hits, event = sample.hits, sample.event_of_hits()
     row, column = _pixel(hits.eta, hits.phi)
     visible = (hits.kind == Kind.TOWER) & (row >= 0) & (row < SIZE)
     half, pasted = JET_SIZE // 2, []
@@ -78,7 +74,7 @@ def jet_images(sample: Sample, jets: int = 1) -> np.ndarray:
     """
     hits = sample.hits
     own = (hits.jet >= 0) & (hits.jet < jets)
-    event, jet, et = _events(sample)[own], hits.jet[own], hits.et[own].astype(np.float64)
+    event, jet, et = sample.event_of_hits()[own], hits.jet[own], hits.et[own].astype(np.float64)
     image = event * jets + jet
     share = et / np.bincount(image, et)[image]
 
@@ -128,7 +124,7 @@ def randomly_turned(sample: Sample, rng: np.random.Generator) -> Sample:
     """Each event under a random symmetry of the collider: a turn about the beam, and mirrors in η and φ."""
     eta_sign, phi_sign = rng.choice(np.array([-1, 1], np.float32), (2, len(sample)))
     turn = rng.uniform(0, TWO_PI, len(sample)).astype(np.float32)
-    hits, event, jets = sample.hits, _events(sample), sample.jets.copy()
+    hits, event, jets = sample.hits, sample.event_of_hits(), sample.jets.copy()
     jets[..., 1] *= eta_sign[:, None]
     jets[..., 2] = (jets[..., 2] * phi_sign[:, None] + turn[:, None]) % TWO_PI
     phi = (hits.phi * phi_sign[event] + turn[event]) % TWO_PI

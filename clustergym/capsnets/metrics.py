@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from clustergym.core.errors import InputError
 
@@ -79,6 +80,12 @@ def measure(lengths: np.ndarray, labels: np.ndarray, estimator: str = "differenc
     return figures
 
 
+def variance_of_mean(values: ArrayLike) -> float:
+    """Of the mean over seeds; 0 for one seed, whose spread is unknown."""
+    values = np.asarray(values)
+    return float(values.var(ddof=1) / len(values)) if len(values) > 1 else 0.0
+
+
 def over_seeds(measured: Sequence[dict[str, Any]]) -> dict[str, Any]:
     """The mean of what `measure` gave for several trainings, on the same events.
 
@@ -89,7 +96,7 @@ def over_seeds(measured: Sequence[dict[str, Any]]) -> dict[str, Any]:
         values, errors = ([figure[key] for figure in figures] for key in ("value", "error"))
         if None in errors:
             return {"value": float(np.mean(values)), "error": None, "lower_limit": True}
-        of_seeds = np.var(values, ddof=1) / len(values) if len(values) > 1 else 0
+        of_seeds = variance_of_mean(values)
         return {"value": float(np.mean(values)), "error": float(np.sqrt(np.mean(errors) ** 2 + of_seeds))}
 
     first = measured[0]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clustergym.capsnets.calorimeter import BOTTOM
 from clustergym.capsnets.sherpa import BottomCuts, rewrite_events, run_card, run_sherpa
 from clustergym.capsnets.showering import DecayCuts, shower
 from clustergym.core.errors import InputError
@@ -70,7 +71,9 @@ class SherpaProcess(NamedTuple):
         """The events, and their cross section in pb without the branching ratios."""
         bottoms = BottomCuts(self.cuts.min_pt, self.cuts.max_eta, self.cuts.min_separation)
         bottoms = bottoms.loosened() if outside else bottoms
-        text = run_sherpa(run_card(self.final_state, bottoms if 5 in self.final_state else None), count, seed)
+        text = run_sherpa(
+            run_card(self.final_state, bottoms if BOTTOM in self.final_state else None), count, seed
+        )
         decays = [setting for setting in PYTHIA["tth"] if not setting.startswith("HiggsSM")]
         with tempfile.TemporaryDirectory() as scratch:
             path = Path(scratch, "events.lhe")

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from clustergym.capsnets.calorimeter import event_of_rows
 from clustergym.core.errors import InputError
 from clustergym.core.files import PathLike
 from clustergym.core.weights import load_weights, save_weights
@@ -82,6 +83,9 @@ class Sample:
         rows = np.repeat(starts - offsets[:-1], counts) + np.arange(offsets[-1])
         hits = Hits(*(column[rows] for column in self.hits))
         return Sample(hits, offsets, self.jets[which], self.labels[which], self.classes, self.selection)
+
+    def event_of_hits(self) -> np.ndarray:
+        return event_of_rows(np.diff(self.offsets))
 
     def class_sizes(self) -> dict[str, int]:
         sizes = np.bincount(self.labels, minlength=len(self.classes))

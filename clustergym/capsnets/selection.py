@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from clustergym.capsnets.calorimeter import (
+    BOTTOM,
     ELECTRON,
     MUON,
     collider_coordinates,
@@ -23,7 +24,7 @@ from clustergym.jets.results import Jets
 SELECTIONS = {"dijet": ("cambridge", 1.0), "jet": ("cambridge", 1.0), "tth": ("antikt", 0.4)}
 TOP_MASS = 173.0
 _MIN_JET_PT = 20.0
-_BOTTOM, _TOP = 5, 6
+_TOP = 6
 _B_KINDS = {_TOP: Kind.LEPTONIC_B, -_TOP: Kind.HADRONIC_B}
 
 
@@ -63,7 +64,7 @@ def _tth_objects(particles: Events, event: int, jets: np.ndarray) -> tuple[np.nd
     jets = jets[separations(lepton, jets)[0] > 0.2]  # an electron is also a jet of towers
     rows = particles.partons.rows(event)
     ids, parents = (particles.partons.per_particle[name][rows] for name in ("pdg_id", "parent"))
-    quarks = np.flatnonzero(np.abs(ids) == _BOTTOM)
+    quarks = np.flatnonzero(np.abs(ids) == BOTTOM)
     if len(jets) < 6 or len(quarks) != 4:
         return None
     distances = separations(particles.partons[event][quarks], jets)

@@ -8,12 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from clustergym.capsnets.calorimeter import ELECTRON, MUON, azimuth_difference
+from clustergym.capsnets.calorimeter import BOTTOM, ELECTRON, MUON, azimuth_difference
 from clustergym.core.errors import require
 from clustergym.jets.events import Events, concatenate
 from clustergym.jets.pythia import BATCH, batch_events, start_pythia
-
-_BOTTOM = 5
 
 
 class DecayCuts(NamedTuple):
@@ -37,13 +35,13 @@ class DecayCuts(NamedTuple):
             kind = particle.idAbs()
             if kind in (ELECTRON, MUON) and abs(particle.eta()) > self.max_lepton_eta:
                 return False
-            if kind == _BOTTOM:
+            if kind == BOTTOM:
                 if particle.pT() < self.min_pt or abs(particle.eta()) > self.max_eta:
                     return False
                 bottoms.append(particle)
-            elif kind < _BOTTOM:
+            elif kind < BOTTOM:
                 light_x, light_y = light_x + particle.px(), light_y + particle.py()
-            total += particle.pT() if kind <= _BOTTOM else 0
+            total += particle.pT() if kind <= BOTTOM else 0
         return (
             total >= self.min_total_pt
             and any(math.hypot(b.px() + light_x, b.py() + light_y) >= self.min_top_pt for b in bottoms)

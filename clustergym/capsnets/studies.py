@@ -13,7 +13,15 @@ import numpy as np
 
 from clustergym.capsnets import plots
 from clustergym.capsnets.catalogue import SIZES, STUDIES, Claim, Entry, Study
-from clustergym.capsnets.metrics import ESTIMATORS, estimate, measure, over_seeds, resampled_aucs, roc_curves
+from clustergym.capsnets.metrics import (
+    ESTIMATORS,
+    estimate,
+    measure,
+    over_seeds,
+    resampled_aucs,
+    roc_curves,
+    variance_of_mean,
+)
 from clustergym.capsnets.networks.models import Architecture
 from clustergym.capsnets.sample import Sample, join
 from clustergym.capsnets.simulation import read_sample, simulate
@@ -132,7 +140,7 @@ def _judge(claim: Claim, aucs: dict[tuple[str, str, str], np.ndarray]) -> dict[s
     def by(estimator: str) -> dict[str, Any]:
         first, second = (aucs[name, claim.background, estimator] for name in (claim.first, claim.second))
         gaps = first.mean(axis=0) - second.mean(axis=0)
-        of_seeds = sum(own[:, 0].var(ddof=1) / len(own) for own in (first, second) if len(own) > 1)
+        of_seeds = variance_of_mean(first[:, 0]) + variance_of_mean(second[:, 0])
         gap, error = float(gaps[0]), math.sqrt(gaps[1:].var() + of_seeds)
         return {"difference": gap, "error": error, "verdict": verdict(claim.relation, gap, error)}
 

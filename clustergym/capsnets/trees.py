@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from clustergym.capsnets.calorimeter import azimuth_difference, event_of_rows
+from clustergym.capsnets.calorimeter import azimuth_difference
 from clustergym.capsnets.sample import BOTTOMS, Kind, Sample
 from clustergym.core.errors import InputError, require
 from clustergym.jets.kinematics import from_columns, invariant_mass
@@ -25,7 +25,7 @@ def bottom_variables(sample: Sample) -> np.ndarray:
 
     The last three columns need the truth: the mass and the pT of the two b jets that come from no top.
     """
-    hits, event = sample.hits, event_of_rows(np.diff(sample.offsets))
+    hits, event = sample.hits, sample.event_of_hits()
     found = np.flatnonzero(np.isin(hits.kind, BOTTOMS))
     if (np.bincount(event[found], minlength=len(sample)) != 4).any():
         raise InputError("the trees on b jets need four in each event, as the tth selection gives")

@@ -65,7 +65,8 @@ class _Mix(Convolution):
         return functional.conv2d(maps, self._GAIN * self.weight, self._GAIN * self.bias)
 
 
-def _sums(maps: Tensor, size: int) -> Tensor:
+def block_sums(maps: Tensor, size: int) -> Tensor:
+    """The sum of each block of `size` x `size` pixels."""
     return size**2 * functional.avg_pool2d(maps, size)
 
 
@@ -98,8 +99,8 @@ class Rings(nn.Module):
         )
 
     def forward(self, images: Tensor) -> Tensor:
-        pooled = _sums(images, POOL)
-        own = _sums(pooled, POOLED_SIZE // self._CELLS)
+        pooled = block_sums(images, POOL)
+        own = block_sums(pooled, POOLED_SIZE // self._CELLS)
         blurred = self.along_eta @ pooled[:, :, None] @ self.along_phi
         rings = 2 * (blurred[:, :, 1:] - blurred[:, :, :-1])
         logs = (torch.cat([own[:, :, None], blurred[:, :, :1], rings], dim=2) / self._SOFT).log1p()

@@ -19,7 +19,7 @@ from clustergym.capsnets.networks.capsules import (
     primary_capsules,
 )
 from clustergym.capsnets.networks.convolutions import Convolution, ConvolutionStack, OverlayConvolution
-from clustergym.capsnets.networks.features import POOL, PoolingBranches, Rings, root
+from clustergym.capsnets.networks.features import POOL, PoolingBranches, Rings, block_sums, root
 from clustergym.core.errors import InputError, whole_number
 
 _PRIMARY_DIMENSIONS, _DIMENSIONS = 6, 8
@@ -76,8 +76,8 @@ def _log_pooled(images: Tensor) -> Tensor:
     if images.shape[-1] == POOLED_SIZE:
         return images
     if images.shape[-1] == JET_SIZE:
-        return (_JET_ET * functional.avg_pool2d(images, 2, divisor_override=1)).log1p()
-    return functional.avg_pool2d(images[:, :1], POOL, divisor_override=1).log1p()
+        return (_JET_ET * block_sums(images, 2)).log1p()
+    return block_sums(images[:, :1], POOL).log1p()
 
 
 class CapsNet(Network):
