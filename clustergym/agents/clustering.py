@@ -14,7 +14,7 @@ from clustergym.core.files import PathLike
 from clustergym.core.jobs import worker_count
 from clustergym.core.rng import stream
 from clustergym.graphs import Graph, Partition, as_graph, louvain
-from clustergym.graphs.convert import GraphLike
+from clustergym.graphs.inputs import GraphLike
 from clustergym.graphs.policy import CONTEXT_FEATURES, OPTION_FEATURES
 from clustergym.graphs.quality import checked_resolution, numbered_labels
 from clustergym.graphs.search import Decider, Search, Worker, default_passes

@@ -46,8 +46,8 @@ def cluster(
     """
     from clustergym.agents import clustering
     from clustergym.core.interrupt import stop_on_interrupt
+    from clustergym.graphs.community_tables import community_lines, read_partition, write_communities
     from clustergym.graphs.readers import read_graph
-    from clustergym.graphs.readers.communities import community_lines, read_partition, write_communities
 
     options.refuse_overwriting([file, Path(agent)], output, plot)
     layout = {"format": file_format, "encoding": encoding, "header": header, "delimiter": delimiter}

@@ -2,6 +2,10 @@
 
 import errno
 import os
+import re
+import shutil
+import sys
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +16,8 @@ import platformdirs
 from clustergym.core.errors import InputError
 
 PathLike = str | os.PathLike[str]
+ENCODING_ADVICE = "name its encoding with encoding= (--encoding), such as cp1252 or utf-16"
+_DESCRIPTOR = re.compile(r"/dev/(stdout|stderr)|/(?:dev|proc/self)/fd/(\d+)")
 
 
 def cache_folder() -> Path:
@@ -27,6 +33,13 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
         raise InputError(f"cannot write {given}: it is a folder")
     if given.exists() and not given.is_file():
         yield given  # a pipe or a device must be written to, not replaced
+        return
+    if named := _DESCRIPTOR.fullmatch(str(given)):  # redirected to a file, whose contents are not ours
+        with tempfile.NamedTemporaryFile() as held:
+            yield Path(held.name)
+            sys.stdout.flush()
+            with os.fdopen(os.dup(int(named[2] or 1 + (named[1] == "stderr"))), "wb") as stream:
+                shutil.copyfileobj(held, stream)
         return
     target = given.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)

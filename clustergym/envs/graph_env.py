@@ -8,9 +8,9 @@ import numpy as np
 
 from clustergym.core.errors import InputError
 from clustergym.envs.base import SlotEnv
-from clustergym.graphs.convert import GraphLike, as_graph
 from clustergym.graphs.generators import census_graph, hub_graph, planted_graph
 from clustergym.graphs.graph import Graph
+from clustergym.graphs.inputs import GraphLike, as_graph
 from clustergym.graphs.levels import split_into_pieces
 from clustergym.graphs.partition import Partition
 from clustergym.graphs.quality import checked_resolution

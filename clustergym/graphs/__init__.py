@@ -1,10 +1,23 @@
 """Graphs: reading, generating, scoring and clustering them."""
 
 from clustergym.graphs.classic import louvain
-from clustergym.graphs.convert import as_graph
+from clustergym.graphs.community_tables import read_partition, write_communities
 from clustergym.graphs.graph import Graph
+from clustergym.graphs.inputs import as_graph
 from clustergym.graphs.partition import Partition
 from clustergym.graphs.quality import modularity
-from clustergym.graphs.readers import read_graph
+from clustergym.graphs.readers import FORMATS, read_graph
+from clustergym.graphs.readers.options import GraphOptions
 
-__all__ = ["Graph", "Partition", "as_graph", "louvain", "modularity", "read_graph"]
+__all__ = [
+    "FORMATS",
+    "Graph",
+    "GraphOptions",
+    "Partition",
+    "as_graph",
+    "louvain",
+    "modularity",
+    "read_graph",
+    "read_partition",
+    "write_communities",
+]

@@ -1,8 +1,8 @@
 """Louvain: the engine under the greedy rule."""
 
 from clustergym.core.rng import stream
-from clustergym.graphs.convert import GraphLike, as_graph
 from clustergym.graphs.engine import run_greedy
+from clustergym.graphs.inputs import GraphLike, as_graph
 from clustergym.graphs.partition import Partition
 from clustergym.graphs.quality import checked_resolution
 from clustergym.graphs.start import SINGLETONS, begin, loaded_engine

@@ -8,6 +8,7 @@ from clustergym.core.errors import InputError
 from clustergym.core.files import atomic_path, cache_folder
 from clustergym.graphs.graph import Graph
 from clustergym.graphs.readers import read_graph
+from clustergym.graphs.readers.options import GraphOptions
 from clustergym.graphs.readers.source import MAX_BYTES, unpack
 
 COLLECTION_URL = "https://sparse.tamu.edu/MM"
@@ -57,7 +58,7 @@ def _fetch(url: str, path: Path) -> None:
                     if file.tell() > MAX_BYTES:
                         raise InputError(f"{url} is larger than the limit of {MAX_BYTES:,} bytes")
             # A download that was cut short, or a login page, must not enter the cache.
-            if not unpack(scratch, url)[1].endswith(".mtx"):
+            if not unpack(scratch, GraphOptions(), url).name.endswith(".mtx"):
                 raise InputError(f"{url} is not an archive with a Matrix Market file in it")
     except (OSError, http.client.HTTPException) as error:
         advice = f"check the name, or download it yourself and save it as {path}"

@@ -93,11 +93,16 @@ class Graph:
         """
         names = _names(nodes)
         tails, heads, values = _checked(sources, targets, weights, names)
+        if undirected and _starts_one_way(tails, heads, values):  # spares most lists the full check
+            return _freeze(_compress(tails, heads, values, len(names), True), names)
         rows = _compress(tails, heads, values, len(names), False)
         forward, backward = rows[2], _reverse_weights(rows)
         if np.array_equal(forward, backward):
             return _freeze(rows, names)
-        uneven = ~np.isclose(forward, np.maximum(backward, 0), rtol=SYMMETRY_TOLERANCE, atol=0)
+        kind = np.asarray(1.0 if weights is None else weights).dtype
+        rounding = 8 * float(np.finfo(kind).eps) if kind in (np.float16, np.float32) else 0.0
+        tolerances = max(SYMMETRY_TOLERANCE, rounding), rounding * forward.max() / 4
+        uneven = ~np.isclose(forward, np.maximum(backward, 0), *tolerances)
         if not uneven.any():
             values = np.where(tails == heads, values, values / 2)
         elif not undirected:
@@ -243,6 +248,11 @@ def _compress(tails: np.ndarray, heads: np.ndarray, values: np.ndarray, n_nodes:
     if (used := indptr[-1]) < room:
         return indptr, indices[:used].copy(), weights[:used].copy()
     return indptr, indices, weights
+
+
+def _starts_one_way(tails: np.ndarray, heads: np.ndarray, values: np.ndarray) -> bool:
+    candidates = np.flatnonzero((tails[:100] != heads[:100]) & (values[:100] > 1e-2 * values.max(initial=0)))
+    return any(tails[at] not in heads[tails == heads[at]] for at in candidates[:3])
 
 
 def _reverse_weights(rows: Rows) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,6 +10,9 @@ from clustergym.graphs.graph import Graph
 from clustergym.graphs.levels import split_into_pieces
 from clustergym.graphs.quality import modularity
 from clustergym.graphs.state import ENGINE
+
+if TYPE_CHECKING:
+    import pandas
 
 
 class Partition:
@@ -71,6 +75,15 @@ class Partition:
     def to_dict(self) -> dict[Hashable, int]:
         """The community of each node, as python-louvain returns it."""
         return dict(zip(self.nodes, self.labels.tolist(), strict=True))
+
+    def to_series(self) -> "pandas.Series":
+        """The community of each node, as a pandas Series whose index is the nodes.
+
+        Example: `people["community"] = found.to_series()`, for a frame that is indexed by node.
+        """
+        import pandas
+
+        return pandas.Series(self.labels, pandas.Index(self.nodes, tupleize_cols=False), name="community")
 
     def __repr__(self) -> str:
         score = f", modularity {self.modularity:.6f}" if self.graph.n_edges else ""

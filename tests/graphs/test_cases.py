@@ -1,4 +1,4 @@
-"""Every case of ../shared/cases/graphs.json, through each way of clustering."""
+"""Every case of cases/graphs.json, through each way of clustering."""
 
 import json
 from fractions import Fraction
@@ -9,11 +9,10 @@ import pytest
 
 import clustergym
 from clustergym.graphs import louvain, modularity
-from tests.conftest import SHARED
+from tests.conftest import CASES_FOLDER
 from tests.graphs.strategies import all_connected
 
-FILE = SHARED / "cases/graphs.json"
-CASES = json.loads(FILE.read_text())["cases"] if FILE.exists() else []
+CASES = json.loads((CASES_FOLDER / "graphs.json").read_text())["cases"]
 MESSAGES = {
     "resolution_negative": "resolution is negative",
     "negative_edge": r"\(2, 3\) has a negative weight",
@@ -72,7 +71,7 @@ def test_case(case, method):
         assert found.modularity <= best + 1e-12 if may_miss else found.modularity == pytest.approx(best)
 
 
-def test_the_best_neighbour_is_shown_even_when_it_is_the_fifth(shared):
+def test_the_best_neighbour_is_shown_even_when_it_is_the_fifth():
     case = next(case for case in CASES if case["name"] == "best_neighbour_is_fifth")
     gains = sorted(case["expected"]["node0_gain_by_target"].values())
     env = gym.make("LouvainCluster-v0", graph=graph_of(case), n_slots=3, render_mode="ansi").unwrapped

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from clustergym.core.errors import InputError
-from clustergym.graphs.convert import as_graph
 from clustergym.graphs.generators import census_graph, hub_graph, planted_graph, planted_partition, team_graph
+from clustergym.graphs.inputs import as_graph
 
 every_generator = pytest.mark.parametrize("generate", [census_graph, planted_graph, hub_graph])
 

@@ -41,7 +41,8 @@ def test_labels_may_be_any_integers():
         ({0: 0, 1: 0}, "node 2 has no community"),
         ([{0, 1}, {1, 2}], "node 1 is in two"),
         ([0, np.nan, 1], "node 1 is NaN"),
-        ([[0], [1], [2]], "number or a name"),
+        ([{}, {}, {}], "number or a name"),
+        ([[[0]], [1], [2]], "a set or a list of nodes"),
     ],
 )
 def test_bad_labels_are_refused(labels, message):

@@ -1,62 +1,192 @@
-"""Edge lists: SNAP, KONECT, networkx, and CSV or TSV as Gephi and spreadsheets save them."""
+"""Tables of edges: SNAP, KONECT, networkx, spreadsheets, Parquet and data frames."""
 
+import logging
 import re
-import unicodedata
-from array import array
-from collections import defaultdict
+import warnings
 from collections.abc import Sequence
-from itertools import count
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from clustergym.graphs.graph import Graph
-from clustergym.graphs.readers.assemble import mixed_graph
-from clustergym.graphs.readers.source import Source
-from clustergym.graphs.readers.spelling import is_number, parse_weights, typed_names
-from clustergym.graphs.readers.table import Table, simplified
+from clustergym.core.tables.dialect import simplified
+from clustergym.core.tables.table import Block, Table, empty_cells, is_text
+from clustergym.graphs.graph import EdgeWeightError, Graph
+from clustergym.graphs.readers import edge_columns
+from clustergym.graphs.readers.assemble import mixed_graph, two_sides
+from clustergym.graphs.readers.matrix_table import from_matrix_table, holds_matrix
+from clustergym.graphs.readers.node_names import NodeNames
+from clustergym.graphs.readers.options import UNWEIGHTED_ADVICE, GraphOptions
+from clustergym.graphs.readers.source import FREE_NODES, Source
 
-_ENDS = tuple(
-    [word + suffix for suffix in ("", "id", "node", "nodeid", "name") for word in words.split()]
-    for words in ("source src from origin start sender", "target dst dest destination to tgt end receiver")
-)
-_WEIGHT_TITLES = ("weights", "edgeweight", "wt", "w", "value", "count", "strength")
-_NOT_WEIGHTS = re.compile(r"^$|id$|time|date|year|label|key|index|type")
-_KONECT = re.compile(r"\s*%\s*(sym|asym|bip)(?:[ \t]+\w+)?[ \t]*[\r\n]", re.IGNORECASE)
-_RESPELLED = re.compile(r"[0-9]+(\.0+|(\.[0-9]+)?[eE]\+[0-9]+)")
-_MAX_UNTITLED_COLUMNS = 4  # KONECT's source, target, weight and time
+_KONECT = re.compile(r"%\s*(sym|asym|bip)\b[ \t]*([\w-]*)\s*\n(?:%\s*(\d+) (\d+) (\d+)\s*\n)?", re.IGNORECASE)
+_HEADER_ADVICE = "pass header=True (--header) to skip it, or header=False (--no-header) if it is an edge"
+Ends = tuple[int, int]
+_log = logging.getLogger(__name__)
 
 
 class _Rows(NamedTuple):
     nodes: Sequence[Any]
-    sources: np.ndarray
-    targets: np.ndarray
+    ends: np.ndarray
     weights: np.ndarray | None
     directed: np.ndarray
+    lines: list[Sequence[int]]
 
 
 def read(source: Source) -> Graph:
-    table = Table(source, (_ENDS[0], _ENDS[1]))
-    if not table.sample:
-        raise source.error("the file has no edges")
-    if table.header[1:3] == [cells[0] for _, cells in table.sample[:2]] and len(table.header) > 2:
-        raise source.error("this is an adjacency matrix; save it as one edge a row", table.sample[0][0])
-    if {simplified(title) for title in table.header[:2]} & {"type", "weight"} and table.keys == (0, 1):
-        raise source.error(
-            f"the header {table.header} has no two columns of nodes, such as Source and Target"
-        )
-    weight_column = _weight_column(table)
-    rows = _numeric_rows(table, weight_column) or _text_rows(table, weight_column)
-    konect = _KONECT.match(source.text)
-    if konect and konect[1].lower() == "bip":
-        rows = _two_sided(rows)
-    rows.directed[:] |= bool(konect and konect[1].lower() == "asym")
-    with source.building(table.line_of):
-        return _graph(rows, source.undirected)
+    options = source.options
+    with source.table(lambda cells, below: edge_columns.is_header(cells, below, options)) as table:
+        return from_table(table, options, source.place)
+
+
+def from_table(table: Table, options: GraphOptions, place: str = "the table") -> Graph:
+    """The graph of a table of edges, or of one that holds a matrix."""
+    if not table.sample or not table.sample[0]:
+        raise table.error("there are no edges")
+    konect = _KONECT.match("\n".join([*table.preamble, ""]).lower())
+    ends = None if options.format == "matrix" else edge_columns.named_ends(table, options)
+    if options.format == "matrix" or (
+        not (ends or konect or options.format) and holds_matrix(table, options)
+    ):
+        _log.info(f"read {place} as a matrix")
+        return from_matrix_table(table, options)
+    ends = ends or ((0, 1) if konect else edge_columns.likely_ends(table))
+    weight = edge_columns.weight_column(table, options, ends, bool(konect))
+    repeats_add = bool(konect and konect[2] == "positive" and options.weight is not None)
+    rows = _read_rows(table, options, ends, weight, repeats_add)
+    if options.bipartite or (konect and konect[1] == "bip"):
+        (left, tails), (right, heads) = (np.unique(side, return_inverse=True) for side in rows.ends)
+        nodes = two_sides([rows.nodes[at] for at in left], [rows.nodes[at] for at in right])
+        rows = rows._replace(nodes=nodes, ends=np.array([tails, heads + len(left)]))
+    elif not konect:
+        _ask_about_the_nodes(table, options, ends, rows)
+    if konect:
+        rows = _as_konect_declares(table, konect, rows, repeats_add)
+    try:
+        graph = _graph(rows, options.undirected)
+    except EdgeWeightError as error:
+        line = next(islice(chain.from_iterable(rows.lines), error.position, None))
+        raise table.error(f"{error}{UNWEIGHTED_ADVICE}", line) from error
+    unweighted = rows.weights is None and options.weight is not None and table.named
+    for title in edge_columns.unused_numbers(table, ends)[:unweighted]:
+        advice = f"to weigh by it, pass weight={title!r} (--weight), or else weight=None (--unweighted)"
+        if graph.n_nodes > 3 and 2 * graph.n_edges >= graph.n_nodes * (graph.n_nodes - 1):
+            raise table.question(f"every pair is a row, so {title!r} may say which are joined", advice)
+        warnings.warn(f"{place}: the column {title!r} is ignored; {advice}", stacklevel=2)
+    titles = [repr(title) if table.named else f"column {title}" for title in table.titles]
+    weights = "none" if rows.weights is None else "repeated rows" if weight is None else titles[weight]
+    counts = f"{len(rows.directed):,} rows, {len(rows.directed) - graph.n_edges:,} merged"
+    _log.info(f"read {place}: ends {titles[ends[0]]} and {titles[ends[1]]}, weights {weights}, {counts}")
+    return graph
+
+
+def _read_rows(table: Table, options: GraphOptions, ends: Ends, weight: int | None, optional: bool) -> _Rows:
+    """With `optional`, a row without a weight has 1."""
+    kinds = [at for at, title in enumerate(table.titles) if simplified(title) in ("type", "direction")]
+    sampled = ["1"] if weight is None else table.sample[weight]
+    attributes, blank = sampled[0].startswith("{"), not (any(sampled) or optional)
+    names, weights, directed, lines, any_weight = NodeNames(table.is_text), [], [], [], False
+    for block in filter(lambda block: block.lines, table.blocks):
+        lines.append(block.lines)
+        needed = [*ends, weight] if weight is not None and not (optional or blank or attributes) else ends
+        _refuse_empty_cells(table, block, needed)
+        names.add(*(block.columns[at] for at in ends))
+        directed.append(np.zeros(len(block.lines), bool))
+        for words in (block.columns[at] for at in kinds if at not in ends and is_text(block.columns[at])):
+            directed[-1] |= np.array(pc.equal(pc.utf8_lower(words), "directed").fill_null(False))
+        if weight is not None:
+            cells = (
+                _attributes(block.columns[weight], str(options.weight))
+                if attributes
+                else block.columns[weight]
+            )
+            any_weight |= not empty_cells(cells).all()
+            only = Block([cells], block.lines)
+            weights.append(table.numbers(only, {0: "the weight"}, "1", UNWEIGHTED_ADVICE)[0])
+    if options.names_weight and not any_weight:
+        raise table.error(f"no edge has a value for {options.weight!r}")
+    if blank and any_weight:
+        raise table.error(f"the weight is missing{UNWEIGHTED_ADVICE}", lines[0][0])
+    return _Rows(
+        *names.numbered(), np.concatenate(weights) if any_weight else None, np.concatenate(directed), lines
+    )
+
+
+def _refuse_empty_cells(table: Table, block: Block, columns: Sequence[int]) -> None:
+    """`columns` are the two ends, and then any weight."""
+    for role, at in enumerate(columns):
+        for row in np.flatnonzero(empty_cells(block.columns[at]))[:1]:
+            cells = " ".join(str(column[row]) for column in block.columns).strip()
+            cause = f"an edge needs two nodes, but the row is {cells[:60]!r}"
+            cause = cause if role < 2 else f"the weight is missing{UNWEIGHTED_ADVICE}"
+            if row == 0 and table.is_text and not table.has_header and re.fullmatch(r"[\d ]+", cells):
+                cause += "; if the row gives the counts, pass header=True (--header)"
+            raise table.error(cause, block.lines[row])
+
+
+def _attributes(column: Any, name: str) -> Any:
+    """One entry of each of networkx's dictionaries. Those that are printed are never evaluated."""
+
+    def value(held: Any) -> str:
+        if not (isinstance(held, str) and held.endswith("}")):
+            return str(held.get(name, "") if isinstance(held, dict) else held or "")
+        outer = held[1:]
+        for _ in range(min(outer.count("{"), 10)):
+            outer = re.sub(r"\{[^{}]*\}", "None", outer)
+        found = re.search(rf"""['"]{re.escape(name)}['"]: (?:np\.\w+\()?'?([^,')}}]+)""", outer)
+        return found[1] if found else ""
+
+    return pa.array(map(value, column.tolist()), pa.string())
+
+
+def _ask_about_the_nodes(table: Table, options: GraphOptions, ends: Ends, rows: _Rows) -> None:
+    """Doubts that only the whole table can settle."""
+    (tails, heads), n_nodes, n_rows = rows.ends, len(rows.nodes), len(rows.directed)
+    different = options.bipartite is None and edge_columns.are_different_kinds(
+        *(table.titles[at] for at in ends)
+    )
+    if different and len(both := np.intersect1d(tails, heads)):
+        advice = "if it is two nodes, pass bipartite=True (--bipartite), or else False (--no-bipartite)"
+        raise table.question(f"{rows.nodes[both[0]]!r} is in both columns of nodes", advice)
+    if table.has_header or options.header is not None or not table.is_text or n_rows < 3:
+        return
+    first = [column[0] for column in table.sample]
+    counts = first[:1] + first[1 + (first[0] == first[1] and len(first) == 3) :]
+    if len(counts) == 2 and counts[1] == str(n_rows - 1) and counts[0].isdecimal():
+        used = np.unique(rows.ends[:, 1:])
+        if len(used) <= int(counts[0]) >= (rows.nodes[used[-1]] if isinstance(rows.nodes[0], int) else 0):
+            raise table.error(
+                f"{' '.join(first)!r} may count the nodes and edges; {_HEADER_ADVICE}", rows.lines[0][0]
+            )
+    # Two words that no other row has, above rows that do share names.
+    wordy = all(re.fullmatch(r"[^\W\d]\D+[0-2]?", cell) for cell in first)
+    if wordy and n_nodes < 1.5 * n_rows + 1 and rows.ends[:, 1:].min() >= 2:
+        raise table.error(f"{', '.join(first)[:80]!r} may be a header; {_HEADER_ADVICE}", rows.lines[0][0])
+
+
+def _as_konect_declares(table: Table, konect: re.Match[str], rows: _Rows, repeats_add: bool) -> _Rows:
+    rows.directed[:] = konect[1] == "asym"
+    if repeats_add and rows.weights is None:
+        rows = rows._replace(weights=np.ones(len(rows.directed)))
+    if not konect[3]:
+        return rows
+    n_rows, n_nodes = int(konect[3]), int(konect[4])
+    # Where repeated rows were added up, the count is of the rows before.
+    if len(rows.directed) < n_rows and not (
+        repeats_add and rows.weights is not None and rows.weights.sum() == n_rows
+    ):
+        raise table.error(f"{n_rows:,} rows are declared, but {len(rows.directed):,} follow")
+    numbered = isinstance(rows.nodes[0], int) and rows.nodes[0] >= 1
+    if numbered and rows.nodes[-1] <= n_nodes <= FREE_NODES + 2 * n_rows:
+        return rows._replace(nodes=range(1, n_nodes + 1), ends=np.array(rows.nodes, np.uint32)[rows.ends] - 1)
+    return rows
 
 
 def _graph(rows: _Rows, undirected: bool) -> Graph:
-    nodes, sources, targets, weights, directed = rows
+    nodes, ends, weights, directed, _ = rows
+    sources, targets = ends[0], ends[1]
     if not directed.any():
         if weights is None:
             return Graph.from_edges(sources, targets, nodes=nodes).without_weights()
@@ -66,120 +196,3 @@ def _graph(rows: _Rows, undirected: bool) -> Graph:
         weights = np.zeros(len(sources))
         weights[np.unique(low * len(nodes) + (sources - low + targets), return_index=True)[1]] = 1
     return mixed_graph(sources, targets, weights, directed, nodes, undirected)
-
-
-def _weight_column(table: Table) -> int | None:
-    source = table.source
-    if source.weight is None:
-        return None
-    if not table.header and (source.weight == "weight" or _has_attributes(table)):
-        return 2
-    column = table.column(source.weight_names(*_WEIGHT_TITLES))
-    if column is None and source.weight != "weight":
-        raise source.error(
-            f"no column is called {source.weight!r}; the header is {table.header or 'missing'}"
-        )
-    for index, (title, cell) in enumerate(zip(table.header, table.sample[0][1], strict=False)):
-        unused = column is None and index not in table.keys and not _NOT_WEIGHTS.search(simplified(title))
-        if unused and is_number(cell):
-            source.warn(f"the column {title!r} is ignored; to weigh by it, pass weight={title!r} (--weight)")
-            break
-    return column
-
-
-def _has_attributes(table: Table) -> bool:
-    """Whether rows end in a dictionary, as networkx writes them."""
-    cells = table.sample[0][1]
-    return not table.header and len(cells) > 2 and cells[2].startswith("{") and cells[-1].endswith("}")
-
-
-def _numeric_rows(table: Table, weight_column: int | None) -> _Rows | None:
-    width = len(table.sample[0][1])
-    if not max(table.keys) < width <= (len(table.header) or _MAX_UNTITLED_COLUMNS):
-        return None
-    columns = table.numeric_columns()
-    if columns is None:
-        return None
-    nodes, ends = _renumber(np.stack([columns[key] for key in table.keys]))
-    weights = columns[weight_column] if weight_column is not None and weight_column < width else None
-    return _Rows(nodes, ends[0], ends[1], weights, np.zeros(ends.shape[1], bool))
-
-
-def _renumber(names: np.ndarray) -> tuple[Sequence[int], np.ndarray]:
-    """The distinct integer names in rising order, and each name's place among them."""
-    lowest, highest = int(names.min()), int(names.max())
-    if highest - lowest > 4 * names.size:
-        distinct, places = np.unique(names, return_inverse=True)
-        return distinct.tolist(), places.reshape(names.shape)
-    offsets, used = names - lowest, np.zeros(highest - lowest + 1, bool)
-    used[offsets] = True
-    if used.all():
-        return range(lowest, highest + 1), offsets
-    return (np.flatnonzero(used) + lowest).tolist(), (np.cumsum(used) - 1)[offsets]
-
-
-def _text_rows(table: Table, weight_column: int | None) -> _Rows:
-    source, (tail, head), type_column = table.source, table.keys, table.column(["type", "direction"])
-    attributes = _has_attributes(table)
-    width = len(table.header) or _MAX_UNTITLED_COLUMNS
-    index: dict[str, int] = defaultdict(count().__next__)
-    sources, targets, weight_cells, arcs = array("I"), array("I"), [], []
-    for line, cells in table.rows():
-        if attributes:
-            cells = [*cells[:2], _attribute(source, " ".join(cells[2:]), line)]
-        if len(cells) > width:
-            expected = f"the header has {width}" if table.header else "there is no header to name them"
-            advice = "if it is no edge list, name its format with format= (--format)"
-            raise source.error(f"the row has {len(cells)} cells, but {expected}; {advice}", line)
-        if cells == table.header:  # files joined end to end
-            raise source.error("the header is repeated", line)
-        cells += [""] * (width - len(cells))
-        if not (cells[tail] and cells[head]):
-            raise source.error(
-                f"an edge needs two nodes, but the row is {' '.join(cells).strip()[:60]!r}", line
-            )
-        if type_column is not None and cells[type_column].lower() == "directed":
-            arcs.append(len(sources))
-        sources.append(index[cells[tail]])
-        targets.append(index[cells[head]])
-        if weight_column is not None:
-            weight_cells.append(cells[weight_column])
-    weights = None
-    if any(weight_cells):
-        cells = [cell or "1" for cell in weight_cells] if attributes else weight_cells
-        weights = parse_weights(source, cells, table.line_of)
-    elif source.weight not in (None, "weight"):
-        raise source.error(f"no edge has a value for {source.weight!r}")
-    nodes, ends = typed_names(list(index)), np.array([sources, targets])
-    if isinstance(nodes[0], int):
-        order = sorted(range(len(nodes)), key=nodes.__getitem__)
-        nodes, ends = [nodes[at] for at in order], np.argsort(order)[ends]
-    else:
-        _warn_of_respellings(source, index)
-    directed = np.zeros(len(sources), bool)
-    directed[arcs] = True
-    return _Rows(nodes, ends[0], ends[1], weights, directed)
-
-
-def _warn_of_respellings(source: Source, names: dict[str, int]) -> None:
-    """A reformatted column of ids, or a pasted no-break space, splits a node in two."""
-    for name in names:
-        plain = f"{float(name):.17g}" if _RESPELLED.fullmatch(name) else unicodedata.normalize("NFKC", name)
-        if plain != name and plain in names:
-            return source.warn(f"{name!a} and {plain!a} are read as different nodes")
-
-
-def _attribute(source: Source, text: str, line: int) -> str:
-    """The weight in a printed dictionary, which is never evaluated."""
-    if not (text.startswith("{") and text.endswith("}")):
-        raise source.error("the row should end in a dictionary of attributes, as the first does", line)
-    found = source.weight and re.search(rf"'{re.escape(source.weight)}': (?:np\.\w+\()?'?([^,')}}]+)", text)
-    return found[1] if found else ""
-
-
-def _two_sided(rows: _Rows) -> _Rows:
-    """KONECT numbers each side of a bipartite graph from 1, so the same number is two nodes."""
-    left, sources = np.unique(rows.sources, return_inverse=True)
-    right, targets = np.unique(rows.targets, return_inverse=True)
-    nodes = [f"left:{rows.nodes[at]}" for at in left] + [f"right:{rows.nodes[at]}" for at in right]
-    return rows._replace(nodes=nodes, sources=sources, targets=targets + len(left))

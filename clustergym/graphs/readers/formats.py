@@ -2,11 +2,14 @@
 
 import importlib
 import re
+from dataclasses import replace
 from pathlib import PurePath
+from typing import Any
 
 from clustergym.core.errors import InputError
 from clustergym.core.files import PathLike
 from clustergym.graphs.graph import Graph
+from clustergym.graphs.readers.options import GraphOptions
 from clustergym.graphs.readers.source import Source, unpack
 
 #: Each format's module, the endings of its files, and how they begin.
@@ -18,42 +21,69 @@ _READERS = {
     "gml": ("gml", ".gml", r"(\s*+(#|Creator\b|Version\b)[^\n]*+)*+\s*graph\s*\["),
     "pajek": ("pajek", ".net .paj .pajek", r"(\s*+%[^\n]*+)*+\s*\*(vertices|network)\s"),
     "metis": ("metis", ".graph .metis .chaco", None),
+    "dimacs": (
+        "listings:read_dimacs",
+        ".dimacs .col .clq .gr",
+        r"(c\b[^\n]*+\s*+)*+p (edges?|col|sp) +\d+ +\d+",
+    ),
+    "sif": ("listings:read_sif", ".sif", None),
+    "adjlist": ("listings:read_adjacency_list", ".adjlist", None),
+    "json": ("listings:read_node_link", ".json", r'\s*\{\s*"(nodes|directed|multigraph|graph|links)"'),
     "edgelist": ("edge_list", "", None),
+    "matrix": ("edge_list", "", None),
 }
 FORMATS = tuple(_READERS)
 #: Endings of files that would otherwise be taken for an edge list.
 _OTHER_FORMATS = re.compile(
-    r"\.(adjlist|clq|col|dimacs|dl|dot|gdf|gpickle|gr|gv|html?|json|lgl|np[yz]|ods|parquet|pickle|pkl|rb|sif"
-    r"|tgf|xlsx?|xml|zip|zst)"
+    r"\.(dl|dot|feather|gdf|gpickle|gv|h5\w*|html?|lgl|np[yz]|ods|pickle|pkl|rb|tgf|xlsx?|xml|zip)"
 )
+_WITH_NAMED_WEIGHTS = ("graphml", "gexf", "gml", "json", "edgelist", "matrix")
 
 
-def read_graph(
-    path: PathLike,
-    *,
-    undirected: bool = False,
-    format: str | None = None,
-    encoding: str = "utf-8-sig",
-    weight: str | None = "weight",
-    delimiter: str | None = None,
-    header: bool | None = None,
-) -> Graph:
+def read_graph(path: PathLike, **reading: Any) -> Graph:
     """Read a graph file, which may be compressed. docs/graph-files.md gives each format's rules.
 
-    `undirected` accepts a directed graph by adding its two directions' weights. `format` is one of
-    `FORMATS`, by default told from the contents and the name. `weight` names the column or attribute
-    that holds the weights; None ignores them. For an edge list, `delimiter` (" " for any run of blanks)
-    and `header` override what is detected.
+    Args:
+        path: the file. Its contents tell its format, and then its name.
+        **reading: the options of `GraphOptions`, such as `source`, `target`, `weight` and `undirected`.
+
+    Returns:
+        The graph. A file that can be read in two ways raises an `InputError` that names the option to give.
+
+    Example:
+        read_graph("papers.csv", source="citing", target="cited", weight="score")
     """
-    if format is not None and format.lower() not in _READERS:
-        raise InputError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
-    source = Source(*unpack(path), encoding, undirected, weight, delimiter, header)
-    module = _READERS[format.lower() if format else _detect(source)][0]
-    return importlib.import_module(f"clustergym.graphs.readers.{module}").read(source)
+    options = GraphOptions.of(**reading)
+    if options.format is not None:
+        options = replace(options, format=options.format.lower())
+        if options.format not in _READERS:
+            raise InputError(f"format must be one of {', '.join(FORMATS)}, not {options.format!r}")
+    source = unpack(path, options)
+    name = options.format or _detect(source)
+    module, _, function = _READERS[name][0].partition(":")
+    with source.building():
+        options.refuse(
+            f"{name} files", *["weight"] * (options.names_weight and name not in _WITH_NAMED_WEIGHTS)
+        )
+        if module != "edge_list":
+            options.refuse(
+                f"{name} files",
+                "source",
+                "target",
+                *["bipartite"] * (bool(options.bipartite) and name != "mat"),
+            )
+    return getattr(importlib.import_module(f"clustergym.graphs.readers.{module}"), function or "read")(source)
+
+
+def is_another_format(ending: str) -> bool:
+    """Whether a file with this ending, such as ".gexf", is expected to be something other than a table."""
+    return bool(_OTHER_FORMATS.fullmatch(ending)) or any(
+        ending in each[1].split() for each in _READERS.values()
+    )
 
 
 def _detect(source: Source) -> str:
-    opening, ending = source.data[:4096].decode("latin-1"), PurePath(source.name).suffix.lower()
+    opening, ending = source.opening.decode("latin-1"), PurePath(source.name).suffix.lower()
     for name, (_, _, signature) in _READERS.items():
         if signature and re.match(signature, opening, re.IGNORECASE | re.DOTALL):
             return name

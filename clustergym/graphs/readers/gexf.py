@@ -36,8 +36,11 @@ def read(source: Source) -> Graph:
                 weight = (
                     sum(values) if values else None if given is None else source.weight_value(given, line)
                 )
-                directed = attributes.get("type", default_type or "").lower() == "directed"
-                listing.add_edge(attributes.get("source"), attributes.get("target"), weight, directed, line)
+                kind = attributes.get("type", default_type or "").lower()
+                tail, head = attributes.get("source"), attributes.get("target")
+                listing.add_edge(tail, head, weight, kind in ("directed", "mutual"), line)
+                if kind == "mutual" and tail != head:
+                    listing.add_edge(head, tail, weight, True, line)
                 values.clear()
     if default_type is None:
         raise source.error("there is no <graph> in this GEXF file")

@@ -15,8 +15,12 @@ def read(source: Source) -> Graph:
     values: list[dict[str, str]] = [{}]  # the data of each open key, graph, node or edge, by name
     arcs_by_default: list[bool] = []
     names: dict[str, str] = {}
-    n_graphs = 0
+    edges: list[tuple[dict[str, str], dict[str, str], bool, int]] = []
+    n_graphs = data_depth = 0
     for tag, closing, attributes, line, text in xml_events(source, "graphml"):
+        data_depth += (tag in ("data", "default")) * (-1 if closing else 1)
+        if data_depth:  # other programs keep elements of their own there
+            continue
         if tag == "hyperedge":
             raise source.error("hyperedges cannot be read", line)
         if closing and text and tag in ("data", "default"):
@@ -38,12 +42,9 @@ def read(source: Source) -> Graph:
             if default and attributes.get("for", "all") in ("edge", "all"):
                 defaults[titles[key]] = default
         elif tag == "edge":
-            data = defaults | values.pop()
-            given = next((data[name] for name in source.weight_names("value") if name in data), None)
-            weight = None if given is None else source.weight_value(given, line)
             flag = attributes.get("directed")
             directed = flag.lower() in ("true", "1") if flag else any(arcs_by_default[-1:])
-            listing.add_edge(attributes.get("source"), attributes.get("target"), weight, directed, line)
+            edges.append((attributes, defaults | values.pop(), directed, line))
         elif tag == "node":
             names[attributes["id"]] = values.pop().get("name", "")
         else:
@@ -51,6 +52,12 @@ def read(source: Source) -> Graph:
             arcs_by_default.pop()
     if not n_graphs:
         raise source.error("there is no <graph> in this GraphML file")
-    # igraph makes up the ids n0, n1, ... and keeps the real names as data.
-    made_up = all(re.fullmatch(r"n\d+", key) for key in listing.index)
+    name = next(
+        (name for name in source.weight_names("value") if any(name in edge[1] for edge in edges)), None
+    )
+    for ends, data, directed, line in edges:
+        weight = source.weight_value(data[name], line) if name and name in data else None
+        listing.add_edge(ends.get("source"), ends.get("target"), weight, directed, line)
+    # igraph and Cytoscape make up the ids and keep the names as data. Only Cytoscape calls that key `name`.
+    made_up = all(re.fullmatch(r"n\d+" + r"|\d+" * ("name" in titles), key) for key in listing.index)
     return listing.graph([names[key] for key in listing.index] if made_up else ())

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import scipy.sparse
 
-from clustergym.graphs.convert import from_matrix
 from clustergym.graphs.graph import Graph
+from clustergym.graphs.readers.assemble import from_matrix
 from clustergym.graphs.readers.source import Source
 
 
@@ -23,5 +23,4 @@ def read(source: Source) -> Graph:
     matrix = scipy.sparse.load_npz(io.BytesIO(child.stdout))
     source.declared_nodes(min(matrix.shape))
     with source.building():
-        weighted = source.weight is not None
-        return from_matrix(matrix, undirected=source.undirected, weighted=weighted, first_node=1)
+        return from_matrix(matrix, source.options, *(range(1, size + 1) for size in matrix.shape))

@@ -36,26 +36,27 @@ def read(source: Source) -> Graph:
         raise source.error(f"expected {wanted}, not {text[:60]!r}", line)
     if len(columns[0]) != n_entries:
         raise source.error(f"{n_entries:,} entries are declared, but {len(columns[0]):,} follow", size_line)
-    entry_numbers = np.flatnonzero(columns[0]) if not sparse else None
+    # A stored zero is no edge.
+    entry_numbers = np.flatnonzero(columns[-1]) if "f8" in dtypes else np.arange(n_entries)
+    columns = [column[entry_numbers] for column in columns]
 
     def line_of(edge: int) -> int:
-        entry = edge if entry_numbers is None else int(entry_numbers[edge])
-        return next(islice(_content(source), entry + 1, None))[0]
+        return next(islice(_content(source), int(entry_numbers[edge]) + 1, None))[0]
 
-    if entry_numbers is None:
+    if sparse:
         rows, cols = columns[0] - 1, columns[1] - 1
     else:  # column by column, and only from the diagonal down if symmetric
         cells = np.triu_indices(n_nodes) if symmetric else np.indices((n_nodes, n_nodes)).reshape(2, -1)
-        cols, rows, columns[0] = cells[0][entry_numbers], cells[1][entry_numbers], columns[0][entry_numbers]
+        cols, rows = cells[0][entry_numbers], cells[1][entry_numbers]
     outside = (np.minimum(rows, cols) < 0) | (np.maximum(rows, cols) >= n_nodes)
     if outside.any():
         raise source.error(f"rows and columns must be from 1 to {n_nodes}", line_of(int(outside.argmax())))
-    weights = columns[-1] if "f8" in dtypes and source.weight is not None else None
+    weights = columns[-1] if "f8" in dtypes and source.options.weight is not None else None
     nodes = range(1, n_nodes + 1)
     with source.building(line_of):
         if symmetric:
             return Graph.from_edges(rows, cols, weights, nodes=nodes)
-        return Graph.from_arcs(rows, cols, weights, nodes=nodes, undirected=source.undirected)
+        return Graph.from_arcs(rows, cols, weights, nodes=nodes, undirected=source.options.undirected)
 
 
 def _content(source: Source) -> Iterator[tuple[int, str]]:

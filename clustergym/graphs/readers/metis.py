@@ -51,10 +51,10 @@ def read(source: Source) -> Graph:
     if abs(2 * n_edges - len(targets)) > n_loops and (n_edges != len(targets) or len(lengths) < n_nodes):
         found = f"{len(lengths):,} lines list {len(targets):,} neighbours, not {2 * n_edges:,}"
         raise source.error(f"{n_nodes:,} nodes and {n_edges:,} edges are declared, but {found}", header_line)
-    weights = values[1::2] if has_weights and source.weight is not None else None
+    weights = values[1::2] if has_weights and source.options.weight is not None else None
     with source.building(line_of):
         nodes = range(1, n_nodes + 1)
-        return Graph.from_arcs(sources, targets, weights, nodes=nodes, undirected=source.undirected)
+        return Graph.from_arcs(sources, targets, weights, nodes=nodes, undirected=source.options.undirected)
 
 
 def _node_lines(source: Source, lines: Iterator[tuple[int, str]], n_leading: int) -> tuple[np.ndarray, ...]:

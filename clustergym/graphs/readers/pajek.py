@@ -14,6 +14,9 @@ from clustergym.graphs.readers.spelling import COUNT, typed_names, unescaped
 
 _CELL = re.compile(r'"((?:\\"(?=.*")|[^"])*)"|(\S+)')
 _LINK_SECTIONS = ("*edges", "*arcs", "*edgeslist", "*arcslist", "*matrix")
+_EXTRAS = ("*partition", "*vector", "*permutation", "*cluster", "*hierarchy")
+#: Only these are passed over, since an unknown section may be a misspelt one that holds edges.
+_NOTES = ("*description", "*comment", "*comments", "*note", "*notes", "*info", "*title", "*source", "*author")
 #: The drawing options that may follow an edge in place of its weight.
 _STYLE = re.compile(r"[acklpsw]|a[12p]|[hk][12]|l(?:[cpra]|phi)|fo(?:s|nt)", re.IGNORECASE)
 
@@ -49,13 +52,15 @@ def _rows(source: Source) -> Iterator[tuple[str, int, list[str]]]:
             section = cells[0].lower()
             if started and (section == "*network" or (section == "*vertices" and not in_extras)):
                 raise source.error("the file holds more than one network", line)
-            if section in ("*partition", "*vector", "*permutation", "*cluster", "*hierarchy", "*network"):
+            if section in _EXTRAS or section == "*network":
                 in_extras = section != "*network"  # a project file's extras have *Vertices of their own
+            elif section in _NOTES:
+                continue
             elif not in_extras and section not in (_LINK_SECTIONS if started else ("*vertices",)):
                 expected = "*Edges, *Arcs, their lists or *Matrix" if started else "*Vertices"
                 raise source.error(f"expected {expected}, not {cells[0][:40]!r}", line)
             started |= section == "*vertices" and not in_extras
-        if started and not in_extras:
+        if started and not in_extras and section not in _NOTES:
             yield section, line, cells
     if not started:
         raise source.error("there is no *Vertices line; if it is no Pajek file, pass format= (--format)")
@@ -94,7 +99,9 @@ class _Network:
 
     def add_link(self, tail: str, head: str, weight: str, directed: bool, line: int) -> None:
         self.links.extend((self._index(tail, line), self._index(head, line), directed, line))
-        self.weights.append(1 if self.source.weight is None else self.source.weight_value(weight, line))
+        self.weights.append(
+            1 if self.source.options.weight is None else self.source.weight_value(weight, line)
+        )
 
     def add_matrix_cells(self, cells: list[str], line: int) -> None:
         """A two-mode matrix joins the first mode's rows to the second's columns, without direction."""
@@ -110,7 +117,7 @@ class _Network:
         tails, heads, directed, lines = np.asarray(self.links).reshape(-1, 4).T
         weights, source = np.asarray(self.weights), self.source
         with source.building(lambda link: int(lines[link])):
-            return mixed_graph(tails, heads, weights, directed == 1, self._names(), source.undirected)
+            return mixed_graph(tails, heads, weights, directed == 1, self._names(), source.options.undirected)
 
     def _names(self) -> Sequence[Any]:
         numbers = range(self.first_number, self.first_number + self.n_nodes)
@@ -120,7 +127,8 @@ class _Network:
         return typed_names(names) if len(set(names)) == len(names) else numbers
 
     def _index(self, cell: str, line: int) -> int:
-        index = int(cell) - self.first_number if COUNT.fullmatch(cell) else self.by_label.get(cell, -1)
+        number = cell.removeprefix("-")  # Pajek ignores the sign
+        index = int(number) - self.first_number if COUNT.fullmatch(number) else self.by_label.get(cell, -1)
         if not 0 <= index < self.n_nodes:
             raise self.source.error(f"{cell[:40]!r} is not one of the {self.n_nodes:,} vertices", line)
         return index

@@ -3,60 +3,66 @@
 import codecs
 import io
 import re
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from clustergym.core.compression import decompressor
 from clustergym.core.errors import InputError
-from clustergym.core.files import PathLike
+from clustergym.core.files import ENCODING_ADVICE, PathLike
 from clustergym.graphs.graph import MAX_NODES, EdgeWeightError
+from clustergym.graphs.readers.options import UNWEIGHTED_ADVICE, GraphOptions
+
+if TYPE_CHECKING:  # Arrow is imported only to read a table
+    from clustergym.core.tables.dialect import Recogniser
+    from clustergym.core.tables.table import Table
 
 MAX_BYTES = 4 * 2**30
 #: A file may declare this many nodes, plus one for each of its bytes.
 FREE_NODES = 5_000_000
 
+_OPENING = 4096
 _GRAPH_MEMBER = re.compile(r"^out\.|\.(mtx|graph|metis|gml|graphml|gexf|net|edges|mat)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Source:
-    """What every reader is given. The options are those of `read_graph`."""
+    """What every reader is given. `open` gives a new stream of the plain contents, which `opening` begins."""
 
     place: str
     name: str
-    data: bytes
-    encoding: str = "utf-8-sig"
-    undirected: bool = False
-    weight: str | None = "weight"
-    delimiter: str | None = None
-    header: bool | None = None
+    open: Callable[[], IO[bytes]]
+    opening: bytes
+    options: GraphOptions
 
     def error(self, cause: str, line: int | None = None) -> InputError:
         return InputError(f"{self.place}{f', line {line}' if line else ''}: {cause}")
 
     @cached_property
+    def data(self) -> bytes:
+        with self.building(), self.open() as stream:
+            return stream.read().removeprefix(codecs.BOM_UTF8)
+
+    @cached_property
     def text(self) -> str:
-        advice = "name its encoding with encoding= (--encoding), such as cp1252 or utf-16"
         try:
-            text = self.data.decode(self.encoding)
-        except LookupError as error:
-            raise self.error(f"{self.encoding!r} is not a known text encoding") from error
+            text = self.data.decode(self.options.encoding)
         except UnicodeError as error:
             line = self.data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-            raise self.error(f"the file is not {self.encoding} text; {advice}", line) from error
+            raise self.error(
+                f"the file is not {self.options.encoding} text; {ENCODING_ADVICE}", line
+            ) from error
         if "\0" in text:
-            raise self.error(f"the file holds NUL bytes; if it is text, {advice}")
+            raise self.error(f"the file holds NUL bytes; if it is text, {ENCODING_ADVICE}")
         return text
 
     def lines(self) -> IO[str]:
         """A new stream over the text, which keeps each line's own ending."""
         _ = self.text  # refuses what cannot be decoded, before any line is read
-        return io.TextIOWrapper(io.BytesIO(self.data), self.encoding, newline="")
+        return io.TextIOWrapper(io.BytesIO(self.data), self.options.encoding, newline="")
 
     def declared_nodes(self, count: int, line: int | None = None) -> int:
         """A node count that the file states, refused before it can exhaust memory."""
@@ -65,14 +71,11 @@ class Source:
             raise self.error(f"{count:,} nodes are declared; a file of this size may have {most:,}", line)
         return count
 
-    def warn(self, message: str) -> None:
-        warnings.warn(f"{self.place}: {message}", stacklevel=2)
-
     def weight_names(self, *usual: str) -> tuple[str, ...]:
         """The lower-case names, best first, that the weights may go under."""
-        if self.weight == "weight":
+        if self.options.weight == "weight":
             return ("weight", *usual)
-        return () if self.weight is None else (self.weight.lower(),)
+        return () if self.options.weight is None else (str(self.options.weight).lower(),)
 
     def weight_value(self, text: str, line: int) -> float:
         try:
@@ -81,7 +84,22 @@ class Source:
             raise self.weight_error(f"the weight {text[:40]!r} is not a number", line) from error
 
     def weight_error(self, cause: str, line: int | None) -> InputError:
-        return self.error(f"{cause}; to ignore the weights, pass weight=None (--unweighted)", line)
+        return self.error(cause + UNWEIGHTED_ADVICE, line)
+
+    @contextmanager
+    def table(self, known: "Recogniser") -> Iterator["Table"]:
+        """The contents as a table of text or Parquet, whose errors name the file."""
+        with self.building(), self.open() as stream:
+            if self.opening.startswith(b"PAR1") and b"\0" in self.opening:
+                from clustergym.core.tables.frames import parquet_table
+
+                yield parquet_table(stream.read())
+            else:
+                from clustergym.core.tables.text import TextTable
+
+                yield TextTable(
+                    stream, self.options.encoding, self.options.delimiter, self.options.header, known
+                )
 
     @contextmanager
     def building(self, line_of_edge: Callable[[int], int] | None = None) -> Iterator[None]:
@@ -92,43 +110,72 @@ class Source:
             line = line_of_edge(error.position) if line_of_edge else None
             raise self.weight_error(str(error), line) from error
         except InputError as error:
-            raise self.error(str(error)) from error
+            raise InputError(
+                f"{self.place}{',' if str(error).startswith('line ') else ':'} {error}"
+            ) from error
 
 
-def unpack(path: PathLike, place: str | None = None) -> tuple[str, str, bytes]:
-    """How messages refer to the file, its name inside any wrapping, and its plain contents."""
-    place, name = place or str(path), Path(path).name
+class _Limited(io.RawIOBase):
+    """A file's plain contents, up to the limit."""
+
+    def __init__(self, file: IO[bytes], unpacked: IO[bytes]) -> None:
+        self._file, self._unpacked, self._left = file, unpacked, MAX_BYTES
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            count = self._unpacked.readinto(buffer)  # type: ignore[attr-defined]
+        except Exception as error:  # each decompressor has error types of its own
+            raise InputError(f"cannot read it: {error}") from error
+        self._left -= count
+        _check_size(MAX_BYTES - self._left)
+        return count
+
+    def readall(self) -> bytes:
+        return b"".join(iter(lambda: self.read(2**22), b""))
+
+    def close(self) -> None:
+        self._file.close()
+        super().close()
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"it holds more than the limit of {MAX_BYTES:,} bytes")
+
+
+def _opener(contents: Path | bytes) -> Callable[[], IO[bytes]]:
+    def open_plain() -> IO[bytes]:
+        file = io.BytesIO(contents) if isinstance(contents, bytes) else contents.open("rb")
+        unpacker = decompressor(file.read(10))
+        file.seek(0)
+        return io.BufferedReader(_Limited(file, unpacker(file) if unpacker else file))
+
+    return open_plain
+
+
+def unpack(path: PathLike, options: GraphOptions, place: str | None = None) -> Source:
+    """The file, or the graph inside it if it is compressed or an archive."""
+    file, place = Path(path), place or str(path)
     try:
-        with Path(path).open("rb") as stream:
-            data = _read_within_limit(stream)
-        if opener := decompressor(data):
-            name, data = re.sub(r"(?i)\.(gz|bz2|xz|zst)$", "", name), _decompress(opener, data)
-        if data[257:262] == b"ustar" and b"\0" in data[:100]:
-            name, data = _graph_in_tar(data)
-            place = f"{place} ({name})"
+        _check_size(file.stat().st_size)
+        if file.is_file():
+            opener = _opener(file)
+        else:  # a pipe can be read only once
+            with file.open("rb") as pipe:
+                opener = _opener(_Limited(pipe, pipe).readall())
+        with opener() as stream:
+            name, opening = re.sub(r"(?i)\.(gz|bz2|xz|zst)$", "", file.name), stream.read(_OPENING)
+            if opening[257:262] == b"ustar" and b"\0" in opening[:100]:
+                name, data = _graph_in_tar(opening + stream.read())
+                place, opener, opening = f"{place} ({name})", _opener(data), data[:_OPENING]
     except (OSError, ValueError) as error:
         raise InputError(f"cannot read {place}: {getattr(error, 'strerror', None) or error}") from error
-    data = data.removeprefix(codecs.BOM_UTF8)
-    if not data or data.isspace():
+    if len(opening) < _OPENING and not opening.removeprefix(codecs.BOM_UTF8).strip():
         raise InputError(f"{place}: the file is empty")
-    return place, name, data
-
-
-def _read_within_limit(stream: IO[bytes]) -> bytes:
-    contents = io.BytesIO()
-    while chunk := stream.read(2**22):
-        contents.write(chunk)
-        if contents.tell() > MAX_BYTES:
-            raise InputError(f"it holds more than the limit of {MAX_BYTES:,} bytes")
-    return contents.getvalue()
-
-
-def _decompress(opener: Callable[..., Any], data: bytes) -> bytes:
-    try:
-        with opener(io.BytesIO(data)) as stream:
-            return _read_within_limit(stream)
-    except Exception as error:  # each decompressor has error types of its own
-        raise InputError(str(error)) from error
+    return Source(place, name, opener, opening.removeprefix(codecs.BOM_UTF8), options)
 
 
 def _graph_in_tar(data: bytes) -> tuple[str, bytes]:
@@ -147,6 +194,6 @@ def _graph_in_tar(data: bytes) -> tuple[str, bytes]:
                 raise InputError(f"the archive should hold one graph but holds {listed}; unpack it first")
             stream = archive.extractfile(files[main[0]])
             assert stream is not None
-            return main[0].name, _read_within_limit(stream)
+            return main[0].name, _Limited(stream, stream).readall()
     except tarfile.TarError as error:
         raise InputError(f"the archive is damaged ({error})") from error

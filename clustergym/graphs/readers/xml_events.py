@@ -45,7 +45,7 @@ def xml_events(source: Source, root: str) -> Iterator[Event]:
     parser.StartElementHandler, parser.EndElementHandler = start, end
     parser.CharacterDataHandler, parser.EntityDeclHandler = text.append, refuse_entity
     # XML declares its own encoding, which only an explicit option overrides.
-    document = source.data if source.encoding == Source.encoding else source.text
+    document = source.data if source.options.encoding == "utf-8-sig" else source.text
     for offset in range(0, len(document) + 1, _CHUNK):
         try:
             parser.Parse(document[offset : offset + _CHUNK], offset + _CHUNK > len(document))

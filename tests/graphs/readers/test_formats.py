@@ -1,6 +1,7 @@
 import bz2
 import gzip
 import io
+import json
 import lzma
 import subprocess
 import sys
@@ -48,6 +49,10 @@ PATHS = {
     "c.net": '*Vertices 3 2\n1 "1"\n2 "3"\n3 "2"\n*Matrix\n2\n5\n',
     "d.net": "*Vertices 3\n*Edgeslist\n2 1 1 3 3 3 3\n*Arcslist\n2 3\n3 2\n",
     "a.csv": 'Source,Target,Type,Weight\n"1",2,Undirected,2\n2,3,Directed,5\n3,2,Directed,5\n',
+    "a.gr": "c note\np sp 3 4\na 1 2 2\na 2 1 2\n\na 2 3 5\na 3 2 5\n",
+    "a.json": '{"nodes": [{"name": 1}, {"name": 2}, {"name": 3}], "links": '
+    '[{"source": 0, "target": 1, "value": 2}, {"source": 1, "target": 2, "value": 5}]}',
+    "m.csv": ",1,2,3\n1,0,2,0\n2,2,0,5\n3,0,5,0\n",
     "a.txt": "# note\n1 2 2.0\n2 3 5\n",
 }
 WRITERS = {
@@ -227,3 +232,41 @@ def test_reading_a_matrix_imports_no_other_reader(save):
     )
     output = subprocess.check_output([sys.executable, "-c", code, save("a.mtx", PATHS["a.mtx"])], text=True)
     assert output.strip() == "set()"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.sif", "1 pp 2 3\n3 pd 1\n4\n"),
+        ("b.sif", "1\tbinds to\t2\r\n1\tpp\t3\r\n4\r\n"),
+        ("a.adjlist", "# note\n1 2 3\n2 1\n4\n"),
+        ("b.adjlist", "1: 2, 3\n4:\n"),
+        ("a.col", "p edge 4 3\ne 1 2\ne 2 1\ne 1 3\n"),
+        ("dimacs.txt", "c note\np edge 4 2\nn 1 9\ne 1 2\ne 1 3\n"),
+        ("a.json", json.dumps(nx.node_link_data(nx.Graph({1: [2, 3], 4: []}), edges="edges"))),
+    ],
+)
+def test_listings_with_a_lone_node(save, name, text):
+    graph = read_graph(save(name, text)).to_networkx()
+    assert nx.utils.graphs_equal(graph, nx.Graph({1: {2: {"weight": 1}, 3: {"weight": 1}}, 4: {}}))
+
+
+@pytest.mark.parametrize("name", ["a.mtx", "a.graph", "a.net", "a.gr", "a.gml", "a.json", "m.csv", "a.txt"])
+def test_a_weight_that_the_file_does_not_name_is_refused(save, name):
+    with pytest.raises(InputError, match=rf"{name}: .*'nonesuch'"):
+        read_graph(save(name, PATHS[name]), weight="nonesuch")
+
+
+def test_a_file_past_the_limit_is_refused_unread(tmp_path):
+    with (tmp_path / "huge.csv").open("wb") as file:
+        file.truncate(5 * 2**30)
+    with pytest.raises(InputError, match="limit of 4,294,967,296 bytes"):
+        read_graph(tmp_path / "huge.csv")
+
+
+def test_a_pipe_is_read_once():
+    code = "from clustergym.graphs import read_graph; print(read_graph('/dev/stdin').nodes)"
+    assert (
+        subprocess.check_output([sys.executable, "-c", code], input=gzip.compress(b"a b\n"))
+        == b"('a', 'b')\n"
+    )

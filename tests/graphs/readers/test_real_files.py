@@ -5,7 +5,7 @@ import pytest
 import scipy.io
 
 from clustergym.core.errors import InputError
-from clustergym.graphs.readers import read_graph, read_partition
+from clustergym.graphs import read_graph, read_partition
 
 DIRECTED = ("foodweb-baydry.konect", "Ragusa16.mtx", "USAir97.net")
 
