@@ -21,6 +21,11 @@ from clustergym.jets.kinematics import (
 
 MAX_PARTICLES = 2_000_000
 NEUTRINOS = (12, 14, 16)
+SKIP_ADVICE = "skip_bad_events=True (--skip-bad-events) leaves out such events"
+
+
+class UnphysicalError(InputError):
+    """A row is no four-momentum."""
 
 
 def offsets_of(counts: Any) -> np.ndarray:
@@ -41,8 +46,9 @@ class Events:
 
     A slice, a mask or a list of indices gives `Events`. Event i is rows `offsets[i]:offsets[i + 1]` of
     `momenta`. Where the source has them, `per_particle` holds `pdg_id` and `collision` (0 for the hard
-    scatter, else pile-up), `per_event` holds `label` and `weight`, and `partons` holds the hard process, with
-    each parton's `pdg_id` and `parent` (an index in its event, or -1).
+    scatter, else pile-up), `per_event` holds `label`, `weight`, and the source's own `event` and `run`
+    numbers, and `partons` holds the hard process, with each parton's `pdg_id` and `parent` (an index in its
+    event, or -1). `skipped` counts the events that `skip_bad_events` left out.
     """
 
     def __init__(
@@ -61,12 +67,13 @@ class Events:
         self.per_event = {name: np.asarray(values) for name, values in (per_event or {}).items()}
         self.partons = partons
         self.first_event = first_event  # in its file, for messages
+        self.skipped = 0
         self._check_shapes()
         row = first_unphysical(self.momenta)
         if row >= 0:
             event = int(np.searchsorted(self.offsets, row, "right")) - 1
-            place = f"event {first_event + event}: particle {row - self.offsets[event]}"
-            raise InputError(f"{place} {fault_of(self.momenta[row])}")
+            place = f"{self.name_of(event)}: particle {row - self.offsets[event]}"
+            raise UnphysicalError(f"{place} {fault_of(self.momenta[row])}")
 
     def _check_shapes(self) -> None:
         if self.momenta.ndim != 2 or self.momenta.shape[1] != 4:
@@ -100,6 +107,14 @@ class Events:
             raise IndexError(f"there is no event {event} among {len(self)}")
         event %= len(self)
         return slice(int(self.offsets[event]), int(self.offsets[event + 1]))
+
+    def name_of(self, event: int) -> str:
+        """An event as messages name it: by its place in its file, and by its own number if that differs."""
+        place = self.first_event + event
+        own = self.per_event["event"][event] if "event" in self.per_event else place
+        if self.skipped or own == place:  # after a gap, only the number is known
+            return f"event {own}"
+        return f"event number {own}, counted from 0 as event {place}"
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -135,13 +150,37 @@ class Events:
         if mask.dtype != bool or mask.shape != (len(self.momenta),):
             raise InputError(f"the mask must hold one bool for each of the {len(self.momenta)} particles")
         kept = self._with_rows(mask, offsets_of(mask)[self.offsets], self.per_event, self.partons)
-        kept.first_event = self.first_event
+        kept.first_event, kept.skipped = self.first_event, self.skipped
         return kept
+
+    def without(self, bad: np.ndarray) -> "Events":
+        """Leave out and count these events. The others keep their numbers, in `per_event["event"]`."""
+        rest = self[~bad]
+        rest.per_event.setdefault("event", self.first_event + np.flatnonzero(~bad))
+        rest.first_event, rest.skipped = self.first_event, self.skipped + int(bad.sum())
+        return rest
 
     def visible(self) -> "Events":
         """The same events without neutrinos, where PDG ids say which those are."""
         ids = self.per_particle.get("pdg_id")
         return self if ids is None else self.keep(~np.isin(np.abs(ids), NEUTRINOS))
+
+
+def screened(
+    momenta: np.ndarray, offsets: np.ndarray, *truth: Any, first_event: int = 0, skip: bool = False
+) -> Events:
+    """`Events` of a user's numbers. One with an unphysical particle is an error, or with `skip` is left out."""
+    if not skip:
+        try:
+            return Events(momenta, offsets, *truth, first_event=first_event)
+        except UnphysicalError as error:
+            raise InputError(f"{error}; {SKIP_ADVICE}") from None
+    momenta, bad, start = np.array(momenta, np.float64, order="C"), np.zeros(len(offsets) - 1, bool), 0
+    while (row := first_unphysical(momenta[start:])) >= 0:
+        event = np.searchsorted(offsets, start + row, "right") - 1
+        bad[event], start = True, offsets[event + 1]
+        momenta[offsets[event] : start] = 0
+    return Events(momenta, offsets, *truth, first_event=first_event).without(bad)
 
 
 def concatenate(parts: Sequence[Events]) -> Events:
@@ -154,13 +193,15 @@ def concatenate(parts: Sequence[Events]) -> Events:
         return {name: np.concatenate([table[name] for table in tables]) for name in shared}
 
     partons = [part.partons for part in parts if part.partons is not None]
-    return Events(
+    whole = Events(
         np.concatenate([part.momenta for part in parts]),
         offsets_of(np.concatenate([part.counts for part in parts])),
         joined([part.per_particle for part in parts]),
         joined([part.per_event for part in parts]),
         concatenate(partons) if len(partons) == len(parts) else None,
     )
+    whole.skipped = sum(part.skipped for part in parts)
+    return whole
 
 
 def as_events(source: Any) -> Events:

@@ -14,7 +14,7 @@ TWO_PI = 2 * math.pi
 BEAM_RAPIDITY = 1e5
 MAX_MOMENTUM = 1e30
 
-_SPELLINGS = {
+SPELLINGS = {
     "px": "px",
     "py": "py",
     "pz": "pz",
@@ -27,6 +27,7 @@ _SPELLINGS = {
     "pdg_id": "pdgid pid pdg",
 }
 _CARTESIAN = ("px", "py", "pz")
+_GEV = {"ev": 1e-9, "kev": 1e-6, "mev": 1e-3, "gev": 1.0, "tev": 1e3}
 
 
 @inlined
@@ -123,7 +124,7 @@ def pick_columns(names: Iterable[str]) -> dict[str, str]:
         given.pop("y", None)  # a position
     found = {
         quantity: given[spelling]
-        for quantity, spellings in _SPELLINGS.items()
+        for quantity, spellings in SPELLINGS.items()
         for spelling in reversed(spellings.split())
         if spelling in given
     }
@@ -144,12 +145,19 @@ def no_momenta(names: Iterable[str]) -> InputError:
     return InputError(f"expected the columns px, py, pz, E or pt, eta, phi, mass; found {listed[:200]}")
 
 
-def from_columns(columns: Mapping[str, np.ndarray]) -> np.ndarray:
-    """Rows of px, py, pz, E from the quantities of `pick_columns`. The mass is 0 unless given."""
+def gev_per(unit: str) -> float:
+    """The size of a unit of momentum in GeV."""
+    if unit.lower() not in _GEV:
+        raise InputError(f"the unit must be MeV, GeV or TeV, not {unit!r}")
+    return _GEV[unit.lower()]
+
+
+def from_columns(columns: Mapping[str, np.ndarray], unit: str | None = None) -> np.ndarray:
+    """Rows of px, py, pz, E in GeV from the quantities of `pick_columns`. The mass is 0 unless given."""
     given = {quantity: np.asarray(values, np.float64) for quantity, values in columns.items()}
     mass = given.get("mass", 0.0)
-    mass2 = mass * np.abs(mass)  # ROOT writes a negative square as a negative mass
     with np.errstate(all="ignore"):  # what is not finite is reported later, with its place
+        mass2 = mass * np.abs(mass)  # ROOT writes a negative square as a negative mass
         if "px" in given:
             px, py, pz = (given[axis] for axis in _CARTESIAN)
         else:
@@ -164,4 +172,5 @@ def from_columns(columns: Mapping[str, np.ndarray]) -> np.ndarray:
         energy = (
             given["energy"] if "energy" in given else np.sqrt(np.maximum(px**2 + py**2 + pz**2 + mass2, 0))
         )
-    return np.stack([px, py, pz, energy], axis=-1)
+        momenta = np.stack([px, py, pz, energy], axis=-1)
+        return momenta if unit is None else momenta * gev_per(unit)

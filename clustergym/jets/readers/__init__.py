@@ -8,11 +8,12 @@ from pathlib import Path
 from clustergym.core.errors import InputError, whole_number
 from clustergym.core.files import PathLike
 from clustergym.jets.events import Events, concatenate
+from clustergym.jets.kinematics import gev_per
 from clustergym.jets.readers.hepmc import read_hepmc
 from clustergym.jets.readers.lhe import read_lhe
 from clustergym.jets.readers.root import read_root
 from clustergym.jets.readers.table import read_table
-from clustergym.jets.readers.text import Line, batched, gev_per, numbered_lines
+from clustergym.jets.readers.text import Line, batched, numbered_lines
 from clustergym.jets.readers.top_tagging import read_top_tagging
 from clustergym.jets.storage import read_npz, read_parquet
 

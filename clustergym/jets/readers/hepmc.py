@@ -6,7 +6,8 @@ import numpy as np
 
 from clustergym.core.errors import InputError
 from clustergym.jets.events import check_size
-from clustergym.jets.readers.text import Line, Record, bad_line, gev_per, particle_id
+from clustergym.jets.kinematics import gev_per
+from clustergym.jets.readers.text import Line, Record, bad_line, particle_id
 
 
 class _Event:

@@ -11,8 +11,8 @@ import numpy as np
 
 from clustergym.core.errors import InputError
 from clustergym.jets.events import check_size, is_event_column
-from clustergym.jets.kinematics import from_columns, no_momenta, pick_columns, plain_name
-from clustergym.jets.readers.text import Line, Record, bad_line, gev_per
+from clustergym.jets.kinematics import from_columns, gev_per, no_momenta, pick_columns, plain_name
+from clustergym.jets.readers.text import Line, Record, bad_line
 
 _SEPARATORS = (";", "\t", "|", ",", " ")
 _UNIT = re.compile(r"[\s_/(\[]+(?:([kmgt]?ev)(?:/c\^?[2²]?)?|(rad|deg)[a-z]*)[)\]]?$", re.IGNORECASE)

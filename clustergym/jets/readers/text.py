@@ -15,7 +15,6 @@ Line = tuple[int, str]
 MAX_LINE = 2**20
 #: A batch of large events ends early, so that its memory is bounded too.
 BATCH_PARTICLES = 500_000
-_GEV = {"ev": 1e-9, "kev": 1e-6, "mev": 1e-3, "gev": 1.0, "tev": 1e3}
 
 
 class Record(NamedTuple):
@@ -24,13 +23,6 @@ class Record(NamedTuple):
     momenta: np.ndarray
     per_particle: dict[str, Any]
     per_event: dict[str, Any]
-
-
-def gev_per(unit: str) -> float:
-    """The size of a unit of momentum in GeV."""
-    if unit.lower() not in _GEV:
-        raise InputError(f"the unit must be MeV, GeV or TeV, not {unit!r}")
-    return _GEV[unit.lower()]
 
 
 def numbered_lines(path: Path, encoding: str) -> Iterator[Line]:
