@@ -15,8 +15,9 @@ from clustergym.envs.jet_mass.state import begin, blank_grooming, open_grooming
 from clustergym.envs.slots import MAX_SLOTS, START, fresh_slots, open_slots
 from clustergym.jets.clustering import in_shares
 from clustergym.jets.engine import NO_JET, checked_radius, fill_owners
-from clustergym.jets.events import Events, convert
-from clustergym.jets.large_jets import MAX_RAPIDITY, MIN_PT, RADIUS, large_jets
+from clustergym.jets.events import Events
+from clustergym.jets.inputs import convert
+from clustergym.jets.large_jets import MAX_RAPIDITY, MIN_PT, RADIUS, are_bare_jets, given_levels, large_jets
 from clustergym.jets.results import gather
 
 
@@ -69,20 +70,36 @@ def groom_jets(
     *,
     min_pt: float = MIN_PT,
     max_rapidity: float = MAX_RAPIDITY,
+    rho: Any = None,
+    threshold: Any = None,
     n_jobs: int = 1,
+    **reading: Any,
 ) -> Any:
     """Find anti-kt jets, and let an agent drop their pile-up. One event gives `Jets`, many a `JetBatch`.
 
     Args:
-        events: anything that `as_events` takes. They must be whole events, for pile-up is measured on them.
+        events: anything that `as_events` takes. Pile-up is measured on them, so they must be whole events
+            unless `rho` is given.
         agent: a file from `clustergym train JetMass-v0`; by default the shipped agent.
         min_pt: leave out jets that are softer before grooming, in GeV.
         max_rapidity: pile-up is measured within this, so the particles must reach as far.
+        rho: the pile-up's pT per area in GeV, as one number or one for each event.
+        threshold: with `rho`, SoftKiller's cut in GeV; by default the usual one at that `rho`.
         n_jobs: threads, or -1 for every core.
+        reading: the fields of `EventOptions`, such as `collection`.
+
+    Example:
+        groom_jets(constituents, rho=35.0).mass
     """
     loaded = agent if isinstance(agent, Agent) else Agent.load(agent)
-    batch, single = convert(events)
-    jets = large_jets(batch, checked_radius(radius), min_pt, max_rapidity, n_jobs)
+    batch, single = convert(events, **reading)
+    levels = None if rho is None and threshold is None else given_levels(len(batch), rho, threshold)
+    jets = large_jets(batch, checked_radius(radius), min_pt, max_rapidity, n_jobs, levels)
+    if levels is None and are_bare_jets(batch, jets, radius):
+        raise InputError(
+            "these are jets' constituents with no event around them, so the pile-up cannot be measured; "
+            "give whole events, or its pT per area as rho= (--rho)"
+        )
     event, kept = jets.per_event["event"], kept_by(loaded, jets, n_jobs)
     rank = np.repeat(np.arange(len(jets)) - np.searchsorted(event, event), jets.counts)
     owners = np.full(len(batch.momenta), NO_JET)

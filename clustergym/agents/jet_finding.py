@@ -11,7 +11,8 @@ from clustergym.core.files import PathLike
 from clustergym.envs.kt.kernel import FEATURES
 from clustergym.envs.rollout import Tally, play
 from clustergym.jets.clustering import in_shares
-from clustergym.jets.events import Events, convert
+from clustergym.jets.events import Events
+from clustergym.jets.inputs import convert
 from clustergym.jets.results import JetBatch, blank_history, gather, record_jets
 
 
@@ -41,6 +42,7 @@ def find_jets(
     min_pt: float = 0.0,
     seed: int = 0,
     n_jobs: int = 1,
+    **reading: Any,
 ) -> Any:
     """As `cluster_jets`, but an agent makes every decision, compiled and uncorrected.
 
@@ -48,11 +50,12 @@ def find_jets(
         events: anything that `as_events` takes. One event gives `Jets`, and many give a `JetBatch`.
         agent: "KtCluster-v0", "AntiKtCluster-v0" or "CambridgeCluster-v0" for a shipped agent, or a file.
         seed: fixes which end of each closest pair the agent is shown.
+        reading: the fields of `EventOptions`, such as `unit`.
     """
     loaded = agent if isinstance(agent, Agent) else Agent.load(agent)
     if loaded.interface.features != FEATURES:
         raise InputError(f"this agent was trained on {loaded.interface.env_id}, not to imitate the kt family")
-    batch, single = convert(events)
+    batch, single = convert(events, **reading)
     trained_on = loaded.origin.get("env_options", {})
     rule = {name: trained_on[name] for name in ("algorithm", "power") if name in trained_on}
     env = loaded.make_env(events=np.empty((0, 4)), radius=radius, **rule)

@@ -12,26 +12,46 @@ from clustergym.cli.options import Collection, Encoding, Json, Limit, Seed, refu
 from clustergym.core.errors import InputError
 
 _SMALL_JETS = 0.4, 5.0
-_SHOWN = {"event": "7d", "jet": "5d", "pt": "12.3f", "rapidity": "11.4f", "phi": "9.4f", "mass": "11.3f"}
+#: The width and format of each column that is printed, where the table has it.
+_SHOWN = {"event": (7, ""), "jet": (4, ""), "pt": (11, ".3f"), "rapidity": (10, ".4f"), "phi": (8, ".4f")}
+_SHOWN |= {"mass": (10, ".3f"), "run": (7, ""), "weight": (11, ".5g")}
 
 
 def _print_table(tables: Iterable[dict[str, Any]]) -> None:
     from clustergym.jets.tables import jet_rows
 
     for index, columns in enumerate(tables):
+        shown = {name: columns[name] for name in _SHOWN if name in columns}
         if index == 0:
-            print("  event  jet          pt   rapidity      phi       mass  constituents")
-        shown = {name: columns[name] for name in _SHOWN}
+            print(*(name.rjust(_SHOWN[name][0]) for name in shown), " constituents")
+        formats = [">{}{}".format(*_SHOWN[name]) for name in shown]
         last = columns.get("constituents", columns["n_constituents"])
         for row, constituents in zip(jet_rows(shown), last, strict=True):
-            print("".join(map(format, row, _SHOWN.values())), "", constituents)
+            print(*map(format, row, formats), "", constituents)
 
 
-def _finder(agent: str | None, rule: dict[str, Any], seed: int) -> tuple[Callable[..., Any], float, float]:
+def _check_outputs(output: Path | None, draw: Path | None) -> None:
+    from clustergym.jets.drawing import check_drawing_path
+    from clustergym.jets.tables import checked_table_path
+
+    if output and draw and output.resolve() == draw.resolve():
+        raise InputError(f"--output and --draw are both {output}; give each its own file")
+    if output:
+        checked_table_path(output)
+    if draw:
+        check_drawing_path(draw)
+
+
+def _finder(
+    agent: str | None, rule: dict[str, Any], seed: int, rho: float | None
+) -> tuple[Callable[..., Any], float, float]:
     """What turns events into jets, and its default radius and least pT. `rule` has the options given."""
+    no_groomer = InputError("--rho is for an agent that grooms, such as --agent JetMass-v0")
     if agent is None:
         from clustergym.jets import cluster_jets
 
+        if rho is not None:
+            raise no_groomer
         return partial(cluster_jets, **rule), *_SMALL_JETS
     from clustergym.agents.agent import Agent
     from clustergym.agents.grooming import groom_jets
@@ -42,7 +62,9 @@ def _finder(agent: str | None, rule: dict[str, Any], seed: int) -> tuple[Callabl
         raise InputError(f"--{name.replace('_', '-')} is for the classic algorithms, not for --agent")
     loaded = Agent.load(agent)
     if loaded.interface.env_id == "JetMass-v0":
-        return partial(groom_jets, agent=loaded), RADIUS, MIN_PT
+        return partial(groom_jets, agent=loaded, rho=rho), RADIUS, MIN_PT
+    if rho is not None:
+        raise no_groomer
     return partial(find_jets, agent=loaded, seed=seed), *_SMALL_JETS
 
 
@@ -72,17 +94,29 @@ def jets(
     ] = None,
     constituents: Annotated[bool, typer.Option("--constituents", help="List each jet's particles.")] = False,
     draw: Annotated[Path | None, typer.Option(help="Draw one event to a .png, .pdf or .svg file.")] = None,
-    event: Annotated[int, typer.Option(min=0, help="The event to draw, from 0.")] = 0,
+    event: Annotated[int, typer.Option(min=0, help="The event to draw, by its place from 0.")] = 0,
     power: Annotated[float | None, typer.Option(help="The p of genkt.")] = None,
     n_jets: Annotated[int | None, typer.Option(help="Exclusive jets: stop at this many.")] = None,
     d_cut: Annotated[float | None, typer.Option(help="Exclusive jets: stop at this distance.")] = None,
     seed_pt: Annotated[float | None, typer.Option(help="Cones: the softest seed, in GeV.")] = None,
     overlap: Annotated[float | None, typer.Option(help="Cones: the overlap threshold; default 0.75.")] = None,
+    rho: Annotated[
+        float | None, typer.Option(help="Grooming: the pile-up's pT per area, if not to be measured.")
+    ] = None,
+    visible: Annotated[
+        bool, typer.Option("--visible/--keep-neutrinos", help="Leave out neutrinos, or not.")
+    ] = True,
     collection: Collection = None,
-    visible: Annotated[bool, typer.Option("--visible", help="Leave out neutrinos.")] = False,
     limit: Limit = None,
     unit: Annotated[str | None, typer.Option(help="MeV, GeV or TeV, for a table that names none.")] = None,
     encoding: Encoding = "utf-8-sig",
+    delimiter: Annotated[str | None, typer.Option(help="What separates a table's columns.")] = None,
+    event_column: Annotated[
+        str | None, typer.Option(help="The columns that separate a table's events, with commas, or none.")
+    ] = None,
+    skip_bad_events: Annotated[
+        bool, typer.Option("--skip-bad-events", help="Skip and count unphysical or too small events.")
+    ] = False,
     n_jobs: Annotated[int, typer.Option(help="Threads, or -1 for every core.")] = 1,
     seed: Seed = 0,
     as_json: Json = False,
@@ -93,30 +127,40 @@ def jets(
     """
     from clustergym.jets import JetBatch, stream_events, write_jets
     from clustergym.jets.drawing import save_drawing
-    from clustergym.jets.tables import jet_columns, jet_rows
+    from clustergym.jets.tables import jet_rows, jet_tables
 
     refuse_overwriting([file, *([Path(agent)] if agent else [])], output, draw)
+    _check_outputs(output, draw)
     rule = {"algorithm": algorithm, "power": power, "n_jets": n_jets, "d_cut": d_cut}
     rule |= {"seed_pt": seed_pt, "overlap": overlap}
     given = {name: value for name, value in rule.items() if value is not None}
-    find, usual_radius, usual_pt = _finder(agent, given, seed)
+    find, usual_radius, usual_pt = _finder(agent, given, seed, rho)
     radius, min_pt = usual_radius if radius is None else radius, usual_pt if min_pt is None else min_pt
     algorithm = f"agent {agent}" if agent else algorithm or "antikt"
     summary: dict[str, Any] = {"algorithm": algorithm, "radius": radius, "min_pt": min_pt}
-    summary |= {"events": 0, "particles": 0, "jets": 0}
+    summary |= {"events": 0, "particles": 0, "jets": 0, "skipped": 0}
+
+    reading: dict[str, Any] = {"collection": collection, "limit": limit, "unit": unit, "encoding": encoding}
+    reading |= {"delimiter": delimiter, "event_column": event_column, "skip_bad_events": skip_bad_events}
 
     def clustered() -> Iterator[JetBatch]:
-        for batch in stream_events(file, collection=collection, limit=limit, unit=unit, encoding=encoding):
-            found = find(batch.visible() if visible else batch, radius=radius, min_pt=min_pt, n_jobs=n_jobs)
-            if draw and 0 <= (index := event - summary["events"]) < len(batch):
-                title = f"{file.name}, event {event}: {algorithm}, R = {radius:g}"
+        for batch in stream_events(file, **reading):
+            if visible:
+                batch.momenta[batch.neutrinos()] = (
+                    0  # padding, so that the other particles keep their indices
+                )
+            found = find(batch, radius=radius, min_pt=min_pt, n_jobs=n_jobs, skip_bad_events=skip_bad_events)
+            if draw and event in (entries := found.events.entries.tolist()):
+                index, summary["drawing"] = entries.index(event), str(draw)
+                title = f"{file.name}, {found.events.name_of(index)}: {algorithm}, R = {radius:g}"
                 save_drawing(found.events[index], found[index], draw, title)
-            summary["events"] += len(batch)
-            summary["particles"] += len(found.labels)
+            summary["events"] += len(found)
+            summary["skipped"] += found.events.skipped
+            summary["particles"] += int((found.events.momenta[:, 3] > 0).sum())
             summary["jets"] += len(found.momenta)
             yield found
 
-    tables = (jet_columns(found, constituents) for found in clustered())
+    tables = jet_tables(clustered(), constituents)
     if output:
         write_jets(clustered(), output, constituents=constituents)
         summary["output"] = str(output)
@@ -124,12 +168,17 @@ def jets(
         summary["table"] = [dict(zip(table, row, strict=True)) for table in tables for row in jet_rows(table)]
     else:
         _print_table(tables)
-    if draw and event >= summary["events"]:
-        raise InputError(f"there is no event {event} to draw: {summary['events']} were read, counted from 0")
+    if draw and "drawing" not in summary:
+        skipped = f" and {summary['skipped']} skipped" if summary["skipped"] else ""
+        raise InputError(
+            f"there is no event {event} to draw: {summary['events']} were read{skipped}, counted from 0"
+        )
     if as_json:
         print(json.dumps(summary))
     else:
         counted = f"{summary['jets']:,} jets of at least {min_pt:g} GeV in {summary['events']:,} events"
+        if skip_bad_events:
+            counted += f", with {summary['skipped']:,} skipped"
         typer.echo(
             f"{counted} ({algorithm}, R = {radius:g})" + (f": {output}" if output else ""), err=not output
         )

@@ -12,6 +12,8 @@ from clustergym.core.jit import lean_kernel
 from clustergym.core.jobs import run_jobs, worker_count
 from clustergym.jets.cones import CONES, cone_owners
 from clustergym.jets.engine import (
+    BEAM,
+    MAX_RADIUS,
     POWERS,
     allocate,
     apply,
@@ -22,12 +24,14 @@ from clustergym.jets.engine import (
     open_engine,
     power_of,
 )
-from clustergym.jets.events import Events, convert, offsets_of
+from clustergym.jets.events import SKIP_ADVICE, Events, offsets_of
 from clustergym.jets.graph import hierarchical_kt
+from clustergym.jets.inputs import convert
 from clustergym.jets.kinematics import plain_name
-from clustergym.jets.results import History, blank_history, gather, record_jets
+from clustergym.jets.results import UNUSED_STEP, History, blank_history, gather, record_jets
 
 ALGORITHMS = (*POWERS, "genkt", "hierarchical-kt", *CONES)
+_USE_KT = 'use algorithm="kt" (--algorithm kt)'
 _BY_PLAIN_NAME = {plain_name(name): name for name in ALGORITHMS}
 
 
@@ -73,18 +77,42 @@ def in_shares(events: Events, work: Callable[[np.ndarray], None], n_jobs: int) -
     )
 
 
-def _stopping_point(events: Events, n_jets: int | None, d_cut: float | None) -> tuple[bool, int, float]:
-    if n_jets is None:
-        return (False, 0, math.inf) if d_cut is None else (True, 0, real_number("d_cut", d_cut, 0))
-    if d_cut is not None:
+def _stopping_point(power: float, n_jets: int | None, d_cut: float | None) -> tuple[bool, int, float]:
+    if n_jets is None and d_cut is None:
+        return False, 0, math.inf
+    if n_jets is not None and d_cut is not None:
         raise InputError("give n_jets or d_cut for exclusive jets, not both")
-    n_jets = whole_number("n_jets", n_jets, 1, 2**31)
+    if power < 0:
+        raise InputError(
+            "anti-kt, like any negative power, finishes the hardest jets first, so its exclusive jets are "
+            f"the softest leftovers; {_USE_KT}, or take the hardest of the inclusive jets"
+        )
+    if d_cut is not None:
+        return True, 0, real_number("d_cut", d_cut, 0)
+    return True, whole_number("n_jets", n_jets, 1, 2**31), math.inf
+
+
+def _large_enough(events: Events, n_jets: int, skip: bool) -> Events:
+    if not n_jets:
+        return events
     sizes = np.diff(offsets_of(events.momenta[:, 3] > 0)[events.offsets])
+    if skip:
+        return events.without(sizes < n_jets)
     for event in np.flatnonzero(sizes < n_jets)[:1]:
         raise InputError(
-            f"event {events.first_event + event}: {n_jets} jets asked of {sizes[event]} particles"
+            f"{events.name_of(event)}: {n_jets} jets asked of {sizes[event]} particles; {SKIP_ADVICE}"
         )
-    return True, n_jets, math.inf
+    return events
+
+
+def _refuse_arbitrary_losses(events: Events, history: History, radius: float) -> None:
+    """With p = 0 all pseudojets are equally far from the beam, so only their order says which it takes."""
+    for step in np.flatnonzero((history.pseudojet != UNUSED_STEP) & (history.partner == BEAM))[:1]:
+        event = int(np.searchsorted(events.offsets, step, "right")) - 1
+        raise InputError(
+            f"{events.name_of(event)}: Cambridge at R = {radius:g} would lose jets of any pT to the beam; "
+            f"{_USE_KT}, or radius={MAX_RADIUS:g} (--radius {MAX_RADIUS:g}) with n_jets or a d_cut below 1"
+        )
 
 
 def cluster_jets(
@@ -99,6 +127,7 @@ def cluster_jets(
     seed_pt: float = 0.0,
     overlap: float = 0.75,
     n_jobs: int = 1,
+    **reading: Any,
 ) -> Any:
     """Cluster one event into `Jets`, or many into a `JetBatch`, adding four-momenta (the E-scheme).
 
@@ -110,25 +139,35 @@ def cluster_jets(
         power: the p of "genkt".
         min_pt: leave out softer jets.
         n_jets, d_cut: exclusive jets, by stopping at this many or before the first larger distance.
+            They are for kt, and for Cambridge with a radius that spans the event.
         seed_pt: the softest particle that seeds a cone.
         overlap: the share of the softer cone's pT above which two cones are not split.
         n_jobs: threads, or -1 for every core.
+        reading: the fields of `EventOptions`, such as `unit`. `skip_bad_events` also leaves out events of
+            fewer than `n_jets` particles; the result's `events.skipped` counts them all.
+
+    Example:
+        cluster_jets("events.hepmc", "kt", 1.0, n_jets=2, skip_bad_events=True)
     """
     name = _BY_PLAIN_NAME.get(plain_name(str(algorithm)))
     if name is None:
         raise InputError(f"the algorithm must be one of {', '.join(ALGORITHMS)}, not {algorithm!r}")
     radius, min_pt = checked_radius(radius), real_number("min_pt", min_pt, 0)
-    batch, single = convert(events)
+    batch, single = convert(events, **reading)
+    is_exact = name in POWERS or name == "genkt"
+    if is_exact:
+        power = power_of(name, power)
+        until = _stopping_point(power, n_jets, d_cut)
+        batch = _large_enough(batch, until[1], reading.get("skip_bad_events", False))
     momenta, history = batch.momenta, None
     owners = np.empty(len(momenta), np.int32)
     if name not in CONES:
         history = blank_history(len(owners))
-    if name in POWERS or name == "genkt":
-        rule = radius, power_of(name, power), _stopping_point(batch, n_jets, d_cut)
+    if is_exact:
 
         def work(offsets: np.ndarray) -> None:
             state = allocate(int((offsets[1:] - offsets[:-1]).max(initial=0)))
-            _follow_rule(state, momenta, offsets, *rule, owners, history)
+            _follow_rule(state, momenta, offsets, radius, power, until, owners, history)
 
     else:
         if (power, n_jets, d_cut) != (None, None, None):
@@ -143,5 +182,7 @@ def cluster_jets(
                     record_jets(hierarchical_kt(momenta[start:end], radius).jets, start, owners, history)
 
     in_shares(batch, work, n_jobs)
+    if power == 0 and until[0] and history is not None:
+        _refuse_arbitrary_losses(batch, history, radius)
     jets = gather(batch, owners, min_pt, history)
-    return jets[0] if single else jets
+    return jets[0] if single and len(jets) else jets

@@ -1,8 +1,6 @@
-"""The ragged container of events, and the conversion of other libraries' arrays to it."""
+"""The ragged container of events."""
 
-import os
 import re
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from numbers import Integral
 from typing import Any, overload
@@ -10,17 +8,12 @@ from typing import Any, overload
 import numpy as np
 
 from clustergym.core.errors import InputError
-from clustergym.jets.kinematics import (
-    fault_of,
-    first_unphysical,
-    from_columns,
-    no_momenta,
-    pick_columns,
-    plain_name,
-)
+from clustergym.jets.kinematics import fault_of, first_unphysical, plain_name
 
 MAX_PARTICLES = 2_000_000
 NEUTRINOS = (12, 14, 16)
+#: The plain names of a column that says which event a row is in.
+EVENT_COLUMN = r"[in]?(ev|evt|event|entry)(id|idx|index|n|no|nr|num|number)?"
 SKIP_ADVICE = "skip_bad_events=True (--skip-bad-events) leaves out such events"
 
 
@@ -101,6 +94,11 @@ class Events:
         """The number of particles in each event."""
         return self.offsets[1:] - self.offsets[:-1]
 
+    @property
+    def entries(self) -> np.ndarray:
+        """Each event's place in its file, from 0."""
+        return self.per_event.get("entry", self.first_event + np.arange(len(self)))
+
     def rows(self, event: int) -> slice:
         """One event's rows of `momenta` and of the arrays in `per_particle`."""
         if not -len(self) <= event < len(self):
@@ -110,9 +108,9 @@ class Events:
 
     def name_of(self, event: int) -> str:
         """An event as messages name it: by its place in its file, and by its own number if that differs."""
-        place = self.first_event + event
+        place = self.entries[event]
         own = self.per_event["event"][event] if "event" in self.per_event else place
-        if self.skipped or own == place:  # after a gap, only the number is known
+        if own == place:
             return f"event {own}"
         return f"event number {own}, counted from 0 as event {place}"
 
@@ -154,22 +152,25 @@ class Events:
         return kept
 
     def without(self, bad: np.ndarray) -> "Events":
-        """Leave out and count these events. The others keep their numbers, in `per_event["event"]`."""
+        """Leave out and count these events. The others keep their places, in `per_event["entry"]`."""
         rest = self[~bad]
-        rest.per_event.setdefault("event", self.first_event + np.flatnonzero(~bad))
+        rest.per_event["entry"] = self.entries[~bad]
         rest.first_event, rest.skipped = self.first_event, self.skipped + int(bad.sum())
         return rest
 
+    def neutrinos(self) -> np.ndarray:
+        """For each particle, whether its PDG id says that it is a neutrino."""
+        return np.isin(np.abs(self.per_particle.get("pdg_id", np.zeros(len(self.momenta)))), NEUTRINOS)
+
     def visible(self) -> "Events":
         """The same events without neutrinos, where PDG ids say which those are."""
-        ids = self.per_particle.get("pdg_id")
-        return self if ids is None else self.keep(~np.isin(np.abs(ids), NEUTRINOS))
+        return self.keep(~self.neutrinos()) if "pdg_id" in self.per_particle else self
 
 
 def screened(
     momenta: np.ndarray, offsets: np.ndarray, *truth: Any, first_event: int = 0, skip: bool = False
 ) -> Events:
-    """`Events` of a user's numbers. One with an unphysical particle is an error, or with `skip` is left out."""
+    """`Events` from outside. One with an unphysical particle is an error, or with `skip` is left out."""
     if not skip:
         try:
             return Events(momenta, offsets, *truth, first_event=first_event)
@@ -180,7 +181,9 @@ def screened(
         event = np.searchsorted(offsets, start + row, "right") - 1
         bad[event], start = True, offsets[event + 1]
         momenta[offsets[event] : start] = 0
-    return Events(momenta, offsets, *truth, first_event=first_event).without(bad)
+    events = Events(momenta, offsets, *truth, first_event=first_event)
+    events.per_event.pop("entry", None)  # a stored one is a place in another file
+    return events.without(bad)
 
 
 def concatenate(parts: Sequence[Events]) -> Events:
@@ -204,150 +207,22 @@ def concatenate(parts: Sequence[Events]) -> Events:
     return whole
 
 
-def as_events(source: Any) -> Events:
-    """`Events` from a file's path, one event, or many: NumPy, awkward, vector, pyjet or pandas, or lists."""
-    return convert(source)[0]
+def as_events(source: Any, **reading: Any) -> Events:
+    """`Events` from whatever holds particles.
 
+    Args:
+        source: a file's path; a pandas, polars or Arrow table; or one event or many, as arrays of NumPy,
+            awkward, vector or pyjet, or as lists.
+        reading: the fields of `EventOptions`, such as `unit` and `event_column`.
 
-def convert(source: Any) -> tuple[Events, bool]:
-    """`as_events`, and whether the source was one event rather than a batch."""
-    if isinstance(source, Events):
-        return source, False
-    if isinstance(source, str | os.PathLike):
-        from clustergym.jets.readers import read_events  # the readers build on this module
+    Example:
+        as_events(frame, event_column="jet_id", unit="MeV")
+    """
+    from clustergym.jets.inputs import convert  # the readers build on this module
 
-        return read_events(source), False
-    try:
-        momenta, counts, per_particle = _flatten(source)
-    except InputError:
-        raise
-    except (TypeError, ValueError, IndexError) as error:
-        raise InputError(f"cannot read particles from this {type(source).__name__}: {error}") from error
-    offsets = np.array([0, len(momenta)]) if counts is None else offsets_of(counts)
-    return Events(momenta, offsets, per_particle), counts is None
-
-
-_Flat = tuple[np.ndarray, np.ndarray | None, dict[str, np.ndarray]]
-
-
-def _flatten(source: Any) -> _Flat:
-    """All momenta, the events' sizes (None for a single event), and any PDG ids."""
-    if isinstance(getattr(source, "particles", None), np.ndarray):  # a jet graph
-        source = source.particles
-    names = _column_names(source)
-    if names:
-        return _flatten_named(source, names)
-    if _is_awkward(source) and source.ndim == 3:
-        awkward = sys.modules["awkward"]
-        return _rows(awkward.to_numpy(awkward.flatten(source), allow_missing=False)), _sizes(source), {}
-    if isinstance(source, list | tuple) and len(source):
-        if hasattr(source[0], "px") and np.ndim(source[0].px) == 0 and not _is_awkward(source[0]):
-            return _rows([_components(particle) for particle in source]), None, {}
-        if not _is_particle(source[0]):
-            return _flatten_each(source)
-    array = np.asarray(source)
-    if array.dtype == object and array.ndim == 1:
-        return _flatten_each(list(array))
-    if array.ndim == 3:
-        return _rows(array.reshape(-1, array.shape[2])), np.full(len(array), array.shape[1]), {}
-    return _rows(array), None, {}
-
-
-def _is_awkward(source: Any) -> bool:
-    return type(source).__module__ != "numpy" and hasattr(source, "layout") and "awkward" in sys.modules
-
-
-def _is_particle(item: Any) -> bool:
-    plain = isinstance(item, list | tuple | np.ndarray) and not _column_names(item)
-    return np.isscalar(item) or (plain and len(item) > 0 and np.isscalar(item[0]))
-
-
-def _components(particle: Any) -> list[float]:
-    """From a vector object, whose components are attributes, or a FastJet one, where they are methods."""
-    values = [getattr(particle, name) for name in ("px", "py", "pz", "e")]
-    return [value() if callable(value) else value for value in values]
-
-
-def _column_names(source: Any) -> list[str]:
-    if isinstance(source, np.ndarray):
-        return list(source.dtype.names or ())
-    names = source.fields if _is_awkward(source) else source.keys() if hasattr(source, "keys") else ()
-    return [name for name in names if isinstance(name, str)]
-
-
-def _rows(values: Any) -> np.ndarray:
-    if np.iscomplexobj(values) or np.ma.is_masked(values):
-        raise InputError("momenta must be real numbers, with none missing")
-    array = np.asarray(values, np.float64)
-    if array.shape != (0,) and (array.ndim != 2 or array.shape[1] != 4):
-        raise InputError(f"an event must be rows of px, py, pz, E, not an array of shape {array.shape}")
-    return array.reshape(-1, 4)
-
-
-def _sizes(ragged: Any) -> np.ndarray:
-    awkward = sys.modules["awkward"]
-    return awkward.to_numpy(awkward.num(ragged, axis=1), allow_missing=False)
-
-
-def _flatten_each(events: Sequence[Any]) -> _Flat:
-    parts = []
-    for index, event in enumerate(events):
-        try:
-            momenta, counts, per_particle = _flatten(event)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"event {index}: {error}") from error
-        if counts is not None:
-            raise InputError(f"event {index} is itself a batch of events")
-        parts.append((momenta, per_particle.get("pdg_id")))
-    ids = [ids for _, ids in parts if ids is not None]
-    per_particle = {"pdg_id": np.concatenate(ids)} if len(ids) == len(parts) else {}
-    return (
-        np.concatenate([part[0] for part in parts]),
-        np.array([len(part[0]) for part in parts]),
-        per_particle,
-    )
-
-
-def _flatten_named(source: Any, names: list[str]) -> _Flat:
-    picked = pick_columns(names)
-    if not picked:
-        raise no_momenta(names)
-    columns, sizes = {}, []
-    for quantity, name in picked.items():
-        column = source[name]
-        if _is_awkward(column) and column.ndim == 2:
-            awkward = sys.modules["awkward"]
-            sizes.append(_sizes(column))
-            column = awkward.to_numpy(awkward.flatten(column), allow_missing=False)
-        column = np.asarray(column)
-        if column.ndim == 2:
-            sizes.append(np.full(len(column), column.shape[1]))
-        elif column.ndim != 1:
-            raise InputError(
-                f"{name} has {column.ndim} dimensions; expected particles, or events of particles"
-            )
-        columns[quantity] = column.ravel()
-    if len({len(column) for column in columns.values()}) > 1 or not all(
-        np.array_equal(size, sizes[0]) for size in sizes
-    ):
-        raise InputError(f"the columns {', '.join(picked.values())} differ in length")
-    per_particle = {"pdg_id": columns.pop("pdg_id").astype(np.int32)} if "pdg_id" in columns else {}
-    numbers = [name for name in names if is_event_column(name)]
-    if numbers and not sizes:  # a flat table of many events
-        sizes.append(_run_lengths(np.asarray(source[numbers[0]]), numbers[0]))
-    return from_columns(columns), sizes[0] if sizes else None, per_particle
-
-
-def _run_lengths(numbers: np.ndarray, name: str) -> np.ndarray:
-    starts = np.flatnonzero(np.r_[True, numbers[1:] != numbers[:-1]][: len(numbers)])
-    if len(np.unique(numbers[starts])) < len(starts):
-        raise InputError(f"the rows of an event must be together; sort the table by {name}")
-    return np.diff(starts, append=len(numbers))
+    return convert(source, **reading)[0]
 
 
 def is_event_column(name: str) -> bool:
     """Whether a column of a flat table says which event a row is in."""
-    return (
-        re.fullmatch(r"[in]?(ev|evt|event|entry)(id|idx|index|n|no|nr|num|number)?", plain_name(name))
-        is not None
-    )
+    return re.fullmatch(EVENT_COLUMN, plain_name(name)) is not None

@@ -1,6 +1,6 @@
 """Events from flat columns, whether they came from text, ROOT, Parquet or a data frame.
 
-A table has one particle a row, with key columns that separate the events, or it is wide, with one event a row.
+A table has one particle a row, with key columns that separate events, or is wide, with one event a row.
 """
 
 import re
@@ -10,15 +10,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from clustergym.core.errors import InputError
-from clustergym.jets.events import MAX_PARTICLES, Events, offsets_of, screened
+from clustergym.jets.events import EVENT_COLUMN, MAX_PARTICLES, Events, offsets_of, screened
 from clustergym.jets.kinematics import SPELLINGS, from_columns, no_momenta, pick_columns, plain_name
 
 if TYPE_CHECKING:
     from clustergym.jets.readers.options import EventOptions
 
 Columns = Mapping[str, np.ndarray]
+#: Rows of a binary table that are read at a time.
+BLOCK_ROWS = 200_000
 _OPTION = "event_column= (--event-column)"
-_EVENT = r"[in]?(ev|evt|event|entry)(id|idx|index|n|no|nr|num|number)?"
 _RUN = r"run(id|no|nr|num|number)?"
 _LUMI = r"ls|lumi(nosity)?(block|section)?"
 _WEIGHT = r"(ev|evt|event|gen|mc)?weight"
@@ -58,7 +59,7 @@ def event_columns(names: Iterable[str], options: "EventOptions") -> list[str]:
     """
     names, given = list(names), options.event_column
     if given is None:
-        events = sorted(_named(_EVENT, names), key=lambda name: "entry" not in name.lower())
+        events = sorted(_named(EVENT_COLUMN, names), key=lambda name: "entry" not in name.lower())
         return [*_named(_RUN, names), *_named(_LUMI, names), *events] if events else []
     if isinstance(given, str):
         if given.lower() == "none":
@@ -129,12 +130,25 @@ def _refuse_unread_energy(others: Columns, size: np.ndarray) -> None:
         if not (_is_numeric(values) and values[real].any()):
             continue
         ratio = values[real] / size[real]
-        fits = ratio.min() > 0.99 and np.median(ratio) < 2 and not _named(f"{_PROPERTY}|{_EVENT}", [name])
+        fits = (
+            ratio.min() > 0.99 and np.median(ratio) < 2 and not _named(f"{_PROPERTY}|{EVENT_COLUMN}", [name])
+        )
         if (fits or _named(_ENERGY_OR_MASS, [name])) and not np.allclose(ratio, 1, 1e-3):
             raise InputError(
                 f"no column is named as the energy or the mass, but {name} may be one; "
                 "rename it to E or mass, or remove it if the particles are massless"
             )
+
+
+def final_state(status: np.ndarray) -> np.ndarray:
+    """Which particles have status 1. Other codes for the final state, as Pythia's own, are refused."""
+    if not _is_numeric(status):
+        return np.ones(len(status), bool)
+    if len(status) and 1 not in status:
+        raise InputError(
+            "no particle has status 1, which marks the final state; remove that column to read all"
+        )
+    return status == 1
 
 
 def _particles(columns: Columns, titles: dict[str, str], unit: str | None) -> dict[str, np.ndarray]:
@@ -157,8 +171,7 @@ def _particles(columns: Columns, titles: dict[str, str], unit: str | None) -> di
     found["momenta"] = from_columns(given, unit)
     found["final"] = np.ones(len(found["momenta"]), bool)
     for title in _named("status", titles):
-        if _is_numeric(status := columns[titles[title]]):
-            found["final"] = status == 1
+        found["final"] = final_state(columns[titles[title]])
     return found
 
 
@@ -200,7 +213,7 @@ def _event_starts(keys: Columns, are_guessed: bool, seen: set[tuple[object, ...]
     """The first row of each event. `seen` holds the keys of the events before, and gains these."""
     changes = {name: _changes(values) for name, values in keys.items()}
     starts = np.flatnonzero(np.any(list(changes.values()), axis=0))
-    rivals = _named(_EVENT, keys) if are_guessed else []
+    rivals = _named(EVENT_COLUMN, keys) if are_guessed else []
     outer = [changes[name] for name in keys if name not in rivals]
     if any(np.any([changes[name], *outer], axis=0).sum() != len(starts) for name in rivals):
         raise InputError(f"{' and '.join(rivals)} separate the rows differently; set {_OPTION} to one")
@@ -215,10 +228,15 @@ def _event_starts(keys: Columns, are_guessed: bool, seen: set[tuple[object, ...]
     return starts
 
 
+def is_fact(name: str) -> bool:
+    """Whether `event_facts` may use a column of this name."""
+    return bool(_named(f"{_RUN}|{EVENT_COLUMN}|{_WEIGHT}", [name]))
+
+
 def event_facts(columns: Columns, starts: np.ndarray, keys: Columns | None = None) -> dict[str, np.ndarray]:
     """The `run`, `event` and `weight` of the events that start at these rows, where columns give them."""
     facts = {}
-    for fact, pattern in ("run", _RUN), ("event", _EVENT), ("weight", _WEIGHT):
+    for fact, pattern in ("run", _RUN), ("event", EVENT_COLUMN), ("weight", _WEIGHT):
         if fact == "event" and keys:
             facts[fact] = list(keys.values())[-1][starts]
             continue
@@ -258,10 +276,6 @@ def events_of_columns(
     shared = [name for name in parts[0] if all(name in part for part in parts)]
     flat = {name: np.stack([part[name] for part in parts], axis=1) for name in shared}  # by row and slot
     final = flat.pop("final")
-    if final.size and not final.any():
-        raise InputError(
-            "no particle has status 1, which marks the final state; remove that column to read all"
-        )
     if len(slots) > 1:
         starts = np.arange(len(final))
         final &= flat["momenta"].any(axis=2) & ~np.isnan(flat["momenta"]).all(axis=2)  # unused slots

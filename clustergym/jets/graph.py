@@ -8,7 +8,7 @@ import numpy as np
 from clustergym.core.errors import InputError, whole_number
 from clustergym.core.jit import lean_kernel
 from clustergym.jets import engine
-from clustergym.jets.engine import BEAM, ENGINE, apply, load, neighbours, open_engine
+from clustergym.jets.engine import BEAM, ENGINE, apply, load, neighbours, open_engine, position
 from clustergym.jets.events import as_events
 from clustergym.jets.results import Jets, jets_of
 
@@ -76,13 +76,18 @@ def _list_neighbours(state: np.ndarray, nodes: np.ndarray, found: np.ndarray, di
 
 
 @lean_kernel
-def _contract(state: np.ndarray, isolated: np.ndarray, edges: np.ndarray) -> None:
-    """Finish the isolated nodes, and merge along each edge whose ends have not yet merged on this level."""
+def _contract(state: np.ndarray, isolated: np.ndarray, edges: np.ndarray, coincident: np.ndarray) -> None:
+    """Finish the isolated nodes, and merge along each edge whose ends have not yet merged on this level.
+
+    Nodes at one point all merge at once. Their ties make a star, which would lose only one node a level.
+    """
     changed_at, level_start = open_engine(state).changed_at, open_engine(state).head.steps
+    for at in range(len(edges)):
+        coincident[at] = position(state, edges[at, 0]) == position(state, edges[at, 1])
     for node in isolated:
         apply(state, node, np.int64(BEAM))
     for at in range(len(edges)):
-        if max(changed_at[edges[at, 0]], changed_at[edges[at, 1]]) <= level_start:
+        if coincident[at] or max(changed_at[edges[at, 0]], changed_at[edges[at, 1]]) <= level_start:
             apply(state, edges[at, 0], edges[at, 1])
 
 
@@ -127,7 +132,8 @@ def hierarchical_kt(event: Any, radius: float = 0.4, *, k: int = 2) -> Hierarchy
     state, particles = _start(event, radius, engine.POWERS["kt"], k)
     levels = []
     while ENGINE.view(state, "head")["remaining"]:
-        _contract(state, *_current_graph(state, k)[:2])
+        isolated, edges, _ = _current_graph(state, k)
+        _contract(state, isolated, edges, np.empty(len(edges), bool))
         levels.append(np.empty(len(particles), np.int32))
         engine.owners_into(state, True, True, levels[-1])
     return Hierarchy(jets_of(state, particles), levels)

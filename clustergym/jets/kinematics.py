@@ -116,7 +116,8 @@ def plain_name(name: str) -> str:
 def pick_columns(names: Iterable[str]) -> dict[str, str]:
     """Map quantities to the names that give a four-momentum (and a PDG id); empty if these names do not."""
     given = {plain_name(name): name for name in names}
-    if {"x", "y", "z", "t"} <= given.keys() and not {"px", "pt", "et"} & given.keys():  # vector's own names
+    is_vector = {"x", "y", "z"} <= given.keys() and {"t", "tau"} & given.keys()  # vector's own names
+    if is_vector and not {"px", "pt", "et"} & given.keys():
         given |= {f"p{axis}": given[axis] for axis in "xyz"}
     elif not {"rho", "x"} & given.keys() or {"px", "pt", "et"} & given.keys():
         given = {plain: name for plain, name in given.items() if plain not in ("t", "tau")}  # times
@@ -152,6 +153,13 @@ def gev_per(unit: str) -> float:
     return _GEV[unit.lower()]
 
 
+def along_beam(columns: Mapping[str, np.ndarray]) -> np.ndarray:
+    """Where pT is 0 and eta is a stand-in for infinity, as Delphes's 999.9, so that pz is lost."""
+    if "eta" not in columns:
+        return np.zeros(len(next(iter(columns.values()))), bool)
+    return (columns["pt"] == 0) & (np.abs(columns["eta"]) > 700)
+
+
 def from_columns(columns: Mapping[str, np.ndarray], unit: str | None = None) -> np.ndarray:
     """Rows of px, py, pz, E in GeV from the quantities of `pick_columns`. The mass is 0 unless given."""
     given = {quantity: np.asarray(values, np.float64) for quantity, values in columns.items()}
@@ -173,4 +181,6 @@ def from_columns(columns: Mapping[str, np.ndarray], unit: str | None = None) -> 
             given["energy"] if "energy" in given else np.sqrt(np.maximum(px**2 + py**2 + pz**2 + mass2, 0))
         )
         momenta = np.stack([px, py, pz, energy], axis=-1)
+        if "eta" in given and not np.isfinite(pz).all():
+            momenta[along_beam(given)] = 0
         return momenta if unit is None else momenta * gev_per(unit)

@@ -3,8 +3,10 @@
 They are `Events` of one jet each. `per_event` holds `rho`, `threshold` and the jet's `event`.
 """
 
+import functools
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -14,11 +16,14 @@ from clustergym.jets.clustering import cluster_jets
 from clustergym.jets.events import Events, concatenate, offsets_of
 from clustergym.jets.kinematics import TWO_PI, direction, directions, is_padding
 from clustergym.jets.pileup import overlay
+from clustergym.jets.storage import sample_events
 
 RADIUS, MIN_PT = 0.8, 300.0
 #: Pile-up is measured within this rapidity, in patches of about these sides.
 MAX_RAPIDITY, RHO_PATCH, SOFTKILLER_PATCH = 2.5, 0.55, 0.4
 _EVENTS_AT_ONCE = 50
+#: Jets cut out of their events have about this radius at most, and this pT and size at least.
+_BARE_RADIUS, _BARE_PT, _BARE_SIZE = 1.2, 100.0, 10
 
 
 @kernel
@@ -51,15 +56,61 @@ def pileup_levels(events: Events, max_rapidity: float = MAX_RAPIDITY) -> dict[st
     }
 
 
+@functools.cache
+def _usual_levels() -> tuple[list[float], list[float]]:
+    """The mean `rho` and `threshold` of the shipped minimum-bias collisions, from none of them to 300."""
+    empty, pool = Events(np.empty((0, 4)), np.zeros(11)), sample_events("minbias")
+    levels = [pileup_levels(overlay(empty, pool, count, 0)) for count in (0, 5, 10, 20, 40, 80, 160, 300)]
+    return [level["rho"].mean() for level in levels], [level["threshold"].mean() for level in levels]
+
+
+def given_levels(n_events: int, rho: Any, threshold: Any = None) -> dict[str, np.ndarray]:
+    """As `pileup_levels`, from a user's numbers. The threshold defaults to the usual one at each `rho`."""
+
+    def checked(name: str, given: Any) -> np.ndarray:
+        values = np.asarray(given)
+        is_valid = values.dtype.kind in "iuf" and np.isfinite(values).all() and (values >= 0).all()
+        if not is_valid or values.shape not in ((), (n_events,)):
+            raise InputError(
+                f"{name} must be a number of at least 0, or one for each of the {n_events} events"
+            )
+        return np.full(n_events, values, np.float64)
+
+    rho = checked("rho", rho)
+    usual = threshold is None
+    return {
+        "rho": rho,
+        "threshold": np.interp(rho, *_usual_levels()) if usual else checked("threshold", threshold),
+    }
+
+
+def are_bare_jets(events: Events, jets: Events, radius: float) -> bool:
+    """Whether most of the events that hold these `large_jets` have no particle outside a hard jet."""
+    holders = np.unique(jets.per_event["event"])[:_EVENTS_AT_ONCE]
+    quiet = events[np.intersect1d(holders, jets.per_event["event"][jets.per_event["rho"] == 0])]
+    quiet = quiet.keep(quiet.momenta[:, 3] > 0)
+    labels = cluster_jets(quiet, "antikt", max(radius, _BARE_RADIUS), min_pt=_BARE_PT).labels
+    outside = np.diff(offsets_of(labels < 0)[quiet.offsets])
+    return 2 * np.count_nonzero((outside == 0) & (quiet.counts >= _BARE_SIZE)) > len(holders)
+
+
 def large_jets(
-    events: Events, radius: float, min_pt: float, max_rapidity: float = MAX_RAPIDITY, n_jobs: int = 1
+    events: Events,
+    radius: float,
+    min_pt: float,
+    max_rapidity: float = MAX_RAPIDITY,
+    n_jobs: int = 1,
+    levels: dict[str, np.ndarray] | None = None,
 ) -> Events:
-    """The anti-kt jets above `min_pt`. `per_particle["row"]` is a particle's row of `events.momenta`."""
+    """The anti-kt jets above `min_pt`. `per_particle["row"]` is a particle's row of `events.momenta`.
+
+    The `levels` of pile-up are measured on the events unless they are given.
+    """
     found = cluster_jets(events, "antikt", radius, min_pt=min_pt, n_jobs=n_jobs)
     members, sizes = found.members()
     event = np.repeat(np.arange(len(events)), found.counts)
     rows = members + np.repeat(events.offsets[event], sizes)
-    levels = {name: values[event] for name, values in pileup_levels(events, max_rapidity).items()}
+    levels = {name: values[event] for name, values in (levels or pileup_levels(events, max_rapidity)).items()}
     return Events(events.momenta[rows], offsets_of(sizes), {"row": rows}, levels | {"event": event})
 
 

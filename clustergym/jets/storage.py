@@ -9,14 +9,18 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from clustergym.core.errors import InputError, require
 from clustergym.core.files import PathLike, atomic_path
-from clustergym.jets.events import MAX_PARTICLES, Events, as_events, concatenate, offsets_of
+from clustergym.jets.events import MAX_PARTICLES, Events, as_events, concatenate, offsets_of, screened
+from clustergym.jets.flat_tables import BLOCK_ROWS, event_facts, events_of_blocks, final_state
 from clustergym.jets.kinematics import from_columns, invariant_mass, no_momenta, pick_columns
+
+if TYPE_CHECKING:
+    from clustergym.jets.readers.options import EventOptions
 
 VERSION = 1
 VERSION_KEY = "clustergym_events_version"
@@ -57,7 +61,9 @@ def _groups(events: Events) -> list[tuple[str, Events]]:
     return [("", events)] if events.partons is None else [("", events), (_PARTON, events.partons)]
 
 
-def _from_flat(columns: dict[str, np.ndarray], first: int) -> Events:
+def _from_flat(
+    columns: dict[str, np.ndarray], first: int, unit: str | None = None, skip: bool = False
+) -> Events:
     def under(prefix: str) -> dict[str, np.ndarray]:
         return {
             name.removeprefix(prefix): columns.pop(name) for name in list(columns) if name.startswith(prefix)
@@ -69,9 +75,9 @@ def _from_flat(columns: dict[str, np.ndarray], first: int) -> Events:
         raise no_momenta(columns)
     if "pdg_id" in picked:
         columns["pdg_id"] = columns.pop(picked.pop("pdg_id"))
-    momenta = from_columns({quantity: columns.pop(name) for quantity, name in picked.items()})
+    momenta = from_columns({quantity: columns.pop(name) for quantity, name in picked.items()}, unit)
     truth = _from_flat(partons, first) if partons else None
-    return Events(momenta, offsets, columns, per_event, truth, first_event=first)
+    return screened(momenta, offsets, columns, per_event, truth, first_event=first, skip=skip)
 
 
 def _to_table(events: Events) -> Any:
@@ -100,29 +106,49 @@ def _write_parquet(batches: Iterable[Events], path: Path) -> None:
     write_tables(map(_to_table, batches), path)
 
 
-def read_parquet(path: Path, size: int) -> Iterator[Events]:
-    """Batches from a table of one event a row, whose list columns are the particles."""
+def read_parquet(path: Path, size: int, options: "EventOptions") -> Iterator[Events]:
+    """Batches from a table of one event a row, whose list columns are the particles, or from a flat one."""
     parquet = require("pyarrow.parquet", "events")
     with (
         damage_reported("Parquet"),
         parquet.ParquetFile(path, pre_buffer=False, page_checksum_verification=True) as file,
     ):
-        _check_version(int((file.schema_arrow.metadata or {}).get(VERSION_KEY.encode(), VERSION)))
+        version = (file.schema_arrow.metadata or {}).get(VERSION_KEY.encode())
+        _check_version(int(version or VERSION))
         for group in map(file.metadata.row_group, range(file.num_row_groups)):
             values = sum(group.column(at).num_values for at in range(group.num_columns))
             check_expansion(8 * values, path.stat().st_size)
+        if not any(hasattr(field.type, "value_field") for field in file.schema_arrow):
+            blocks = file.iter_batches(BLOCK_ROWS, use_threads=False)
+            yield from events_of_blocks(map(_scalar_columns, blocks), options)
+            return
+        options.refuse("a table of one event a row", "event_column")
+        if version:
+            options.refuse("our own files, which are in GeV", "unit")
         first = 0
         for batch in file.iter_batches(size, use_threads=False):
-            yield _from_flat(dict(_flat_columns(batch)), first)
+            events = _from_flat(
+                dict(_flat_columns(batch, not version)), first, options.unit, options.skip_bad_events
+            )
+            status = None if version else events.per_particle.get("status")
+            yield events if status is None else events.keep(final_state(status))
             first += len(batch)
 
 
-def _flat_columns(batch: Any) -> Iterator[tuple[str, np.ndarray]]:
+def _scalar_columns(batch: Any) -> dict[str, np.ndarray]:
+    named = zip(batch.schema.names, batch.columns, strict=True)
+    return {name: v.to_numpy(zero_copy_only=False) for name, v in named if not hasattr(v, "value_lengths")}
+
+
+def _flat_columns(batch: Any, is_foreign: bool) -> Iterator[tuple[str, np.ndarray]]:
     sizes: dict[str, np.ndarray] = {}
+    scalars = _scalar_columns(batch)
+    for name, values in (
+        scalars | (event_facts(scalars, np.arange(len(batch))) if is_foreign else {})
+    ).items():
+        yield _EVENT + name.removeprefix(_EVENT), values.astype(str) if values.dtype == object else values
     for name, column in zip(batch.schema.names, batch.columns, strict=True):
-        if not hasattr(column, "value_lengths"):
-            values = column.to_numpy(zero_copy_only=False)
-            yield _EVENT + name.removeprefix(_EVENT), values.astype(str) if values.dtype == object else values
+        if name in scalars:
             continue
         counts, flat = column.value_lengths().fill_null(0).to_numpy(), column.flatten()
         key = _PARTON + "counts" if name.startswith(_PARTON) else "counts"
@@ -132,8 +158,6 @@ def _flat_columns(batch: Any) -> Iterator[tuple[str, np.ndarray]]:
             zip(flat.type.names, flat.flatten(), strict=True) if flat.type.num_fields else [(name, flat)]
         )
         yield from ((field, values.to_numpy(zero_copy_only=False)) for field, values in records)
-    if not sizes:
-        raise InputError("expected one event a row, with its particles in list columns")
     yield from sizes.items()
 
 
@@ -164,8 +188,8 @@ def _write_npz(batches: Iterable[Events], path: Path) -> None:
         np.savez_compressed(file, **columns)
 
 
-def read_npz(path: Path, size: int) -> Iterator[Events]:
-    """Batches from our NumPy archive, which is loaded whole."""
+def read_npz(path: Path, skip_bad_events: bool = False) -> Events:
+    """The events of our NumPy archive, which is loaded whole."""
     with damage_reported("a NumPy archive"), zipfile.ZipFile(path) as archive:
         if f"{VERSION_KEY}.npy" not in archive.namelist():
             raise InputError("it is a zip archive that clustergym did not write; save spreadsheets as CSV")
@@ -179,9 +203,7 @@ def read_npz(path: Path, size: int) -> Iterator[Events]:
                 for name in stored
                 if name != VERSION_KEY
             }
-        events = _from_flat(columns, 0)
-    for first in range(0, len(events), size):
-        yield events if size >= len(events) else events[first : first + size]
+        return _from_flat(columns, 0, skip=skip_bad_events)
 
 
 def checked_output(path: PathLike) -> Path:
@@ -202,7 +224,7 @@ def write_events(events: Any, path: PathLike) -> None:
 
 @functools.cache
 def _shipped() -> Events:
-    return next(read_npz(Path(__file__).with_name("sample.npz"), 2**31))
+    return read_npz(Path(__file__).with_name("sample.npz"))
 
 
 def sample_events(*labels: str) -> Events:

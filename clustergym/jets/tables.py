@@ -16,11 +16,15 @@ from clustergym.jets.storage import write_tables
 
 
 def jet_columns(jets: JetBatch, constituents: bool = False) -> dict[str, Any]:
-    """The table's columns. Events count from the start of their file, and jets from each event's hardest."""
+    """The table's columns. Jets count from each event's hardest.
+
+    `event` is the source's own number, with its place from 0 in `entry`, or else that place.
+    """
+    about = jets.events.per_event
     event = np.repeat(np.arange(len(jets)), jets.counts)
     members, sizes = jets.members()
     columns: dict[str, Any] = {
-        "event": event + jets.events.first_event,
+        "event": about.get("event", jets.events.entries)[event],
         "jet": np.arange(len(event)) - jets.offsets[event],
         "pt": jets.pt,
         "rapidity": jets.rapidity,
@@ -32,7 +36,18 @@ def jet_columns(jets: JetBatch, constituents: bool = False) -> dict[str, Any]:
     if constituents:
         flat = members.tolist()
         columns["constituents"] = [flat[start:end] for start, end in pairwise(offsets_of(sizes).tolist())]
-    return columns
+    if "event" in about:
+        columns["entry"] = jets.events.entries[event]
+    return columns | {name: about[name][event] for name in ("run", "weight") if name in about}
+
+
+def jet_tables(batches: Iterable[JetBatch], constituents: bool = False) -> Iterator[dict[str, Any]]:
+    """`jet_columns` of each batch, all with the columns of the first. What a later one lacks is NaN."""
+    names: list[str] = []
+    for jets in batches:
+        columns = jet_columns(jets, constituents)
+        names = names or list(columns)
+        yield {name: columns.get(name, np.full(len(jets.momenta), np.nan)) for name in names}
 
 
 def jet_rows(columns: dict[str, Any]) -> Iterator[tuple[Any, ...]]:
@@ -59,14 +74,17 @@ def _arrow_table(columns: dict[str, Any]) -> Any:
     )
 
 
+def checked_table_path(path: PathLike) -> Path:
+    """Refuse a name under which `write_jets` cannot write."""
+    if Path(path).suffix.lower() not in (".csv", ".parquet"):
+        raise InputError(f"cannot write jets to {path}: the name must end in .csv or .parquet")
+    return Path(path)
+
+
 def write_jets(batches: JetBatch | Iterable[JetBatch], path: PathLike, *, constituents: bool = False) -> None:
     """Write one batch of jets, or a stream of them, as .csv or .parquet."""
-    suffix = Path(path).suffix.lower()
-    if suffix not in (".csv", ".parquet"):
-        raise InputError(f"cannot write jets to {path}: the name must end in .csv or .parquet")
-    tables = (
-        jet_columns(jets, constituents) for jets in ([batches] if isinstance(batches, JetBatch) else batches)
-    )
+    suffix = checked_table_path(path).suffix.lower()
+    tables = jet_tables([batches] if isinstance(batches, JetBatch) else batches, constituents)
     with atomic_path(path) as scratch:
         if suffix == ".csv":
             _write_csv(tables, scratch)

@@ -17,7 +17,7 @@ from clustergym.envs.rollout import play
 from clustergym.jets import cluster_jets, overlay, sample_events, write_events
 from clustergym.jets.groomers import softkiller
 from clustergym.jets.kinematics import invariant_mass
-from clustergym.jets.large_jets import totals
+from clustergym.jets.large_jets import pileup_levels, totals
 
 
 def run(*arguments):
@@ -63,6 +63,33 @@ def test_jets_without_pile_up_are_left_alone():
     assert np.mean(np.isclose(clustergym.groom_jets(events).mass, expected, rtol=0.01)) > 0.95
 
 
+def test_constituents_alone_need_the_level_of_pile_up(piled):
+    whole = clustergym.groom_jets(piled)
+    inside = piled.keep(cluster_jets(piled, "antikt", 0.8, min_pt=300).labels >= 0)
+    hardest = piled.keep(cluster_jets(piled, "antikt", 1.0).labels == 0)
+    for bare in inside, hardest, hardest[0]:
+        with pytest.raises(InputError, match=r"rho= \(--rho\)"):
+            clustergym.groom_jets(bare)
+    levels = pileup_levels(piled)
+    assert clustergym.groom_jets(inside, **levels).mass == pytest.approx(whole.mass)
+    from_rho = clustergym.groom_jets(inside, rho=levels["rho"])
+    assert np.median(np.abs(from_rho.mass / whole.mass - 1)) < 0.02
+    for bad in {"rho": -1}, {"rho": [1, 2]}, {"threshold": 1.0}:
+        with pytest.raises(InputError, match="rho must be"):
+            clustergym.groom_jets(inside, **bad)
+
+
+def test_the_command_takes_the_level_of_pile_up(tmp_path, piled):
+    bare = piled.keep(cluster_jets(piled, "antikt", 0.8).labels == 0)
+    write_events(bare, tmp_path / "bare.parquet")
+    table = json.loads(
+        run("jets", tmp_path / "bare.parquet", "--agent", "JetMass-v0", "--rho", 30, "--json")
+    )["table"]
+    assert [jet["mass"] for jet in table] == clustergym.groom_jets(bare, rho=30).mass.tolist()
+    with pytest.raises(InputError, match="--rho is for an agent that grooms"):
+        run("jets", tmp_path / "bare.parquet", "--rho", 30)
+
+
 def test_odd_events_and_other_agents():
     assert not len(clustergym.groom_jets(np.zeros((2, 4))))
     odd = [[0, 0, 5, 5], [400, 0, 0, 400], [400, 0, 0, 400], [0, 0, 0, 0], [0, 1e-200, 0, 1e-200]]
@@ -99,6 +126,6 @@ def test_train_evaluate_and_run_on_a_users_file(tmp_path, monkeypatch, piled):
         "trimming",
     ]
     assert abs(rows[0]["bias"]) < 0.15
-    assert imread(plot).std() > 0.05
+    assert np.mean(np.ptp(imread(plot)[..., :3], axis=2) > 0.2) > 0.002  # empty axes have no colour
     table = json.loads(run("jets", file, "--agent", agent, "--json"))["table"]
     assert [jet["mass"] for jet in table] == clustergym.groom_jets(file, agent).mass.tolist()

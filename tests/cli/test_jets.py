@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,9 @@ from typer.testing import CliRunner
 
 from clustergym.cli import app
 from clustergym.core.errors import InputError
-from clustergym.jets import cluster_jets, draw_event, sample_events, write_events
+from clustergym.jets import Events, cluster_jets, draw_event, sample_events, write_events
+
+FILES = Path(__file__).parents[1] / "cases/files"
 
 
 def run(*arguments):
@@ -53,7 +56,8 @@ def test_printed_tables(tmp_path):
 
 def test_drawing(tmp_path, file, events):
     run(file, "--draw", tmp_path / "event.png", "--event", len(events) - 1)
-    assert imread(tmp_path / "event.png").std() > 0.05
+    inside_axes = imread(tmp_path / "event.png")[:, :600, :3]  # without the legend
+    assert np.count_nonzero(np.ptp(inside_axes, axis=2) > 0.2) > 300  # empty axes have no colour
     jets = cluster_jets(events[-1], min_pt=20)
     rest, hardest, *_ = draw_event(events[-1], jets).axes[0].collections
     assert len(rest.get_offsets()) == np.count_nonzero(jets.labels < 0)
@@ -70,3 +74,63 @@ def test_a_failure_keeps_the_old_table_and_the_input(tmp_path, file):
         run(file, "-o", file)
     with pytest.raises(InputError, match="no event 5 to draw"):
         run(file, "--limit", 2, "--draw", tmp_path / "event.png", "--event", 5)
+
+
+def table_of(*arguments):
+    return pd.DataFrame(json.loads(run(*arguments, "--json"))["table"])
+
+
+def test_tables_carry_the_files_own_numbers_and_weights(tmp_path):
+    frame = pd.read_csv(FILES / "event_numbers.csv").assign(run=7, weight=[0.5, -1, 2])
+    frame.to_parquet(tmp_path / "flat.parquet")
+    write_events(frame, tmp_path / "ours.npz")
+    for name in "flat.parquet", "ours.npz":
+        run(tmp_path / name, "-o", tmp_path / "jets.csv")
+        table = pd.read_csv(tmp_path / "jets.csv")[["event", "entry", "run", "weight"]]
+        assert table.to_numpy().tolist() == [[1, 0, 7, 0.5], [2, 1, 7, -1], [3, 2, 7, 2]]
+    assert run(tmp_path / "ours.npz").splitlines()[2].split()[6:] == ["7", "-1", "1"]
+    table = table_of(FILES / "rerun_names.hepmc3")
+    assert (table["event"].tolist(), set(table["weight"])) == ([-1, -1, 0, 0], {2.5})
+
+
+def test_neutrinos_are_left_out_and_the_others_keep_their_indices(tmp_path):
+    rows = [[0, 50, 0, 50], [30, 0, 0, 30], [10, 1, 0, 10.1]]
+    write_events(Events(rows, [0, 3], {"pdg_id": [-14, 211, 22]}), path := tmp_path / "event.parquet")
+    for flags in [], ["--visible"]:
+        assert table_of(path, "--constituents", *flags)["constituents"].tolist() == [[1, 2]]
+    assert table_of(path, "--constituents", "--keep-neutrinos")["constituents"].tolist() == [[0], [1, 2]]
+
+
+@pytest.mark.parametrize(
+    "arguments", [[FILES / "one_bad_gluon.lhe"], [FILES / "one_small_event.csv", "-a", "kt", "--n-jets", 2]]
+)
+def test_bad_events_are_named_or_skipped_and_counted(tmp_path, arguments):
+    with pytest.raises(InputError, match=r"event 1: .*--skip-bad-events"):
+        run(*arguments)
+    summary = json.loads(run(*arguments, "--skip-bad-events", "--json"))
+    assert (summary["events"], summary["skipped"]) == (2, 1)
+    assert [jet.get("entry", jet["event"]) for jet in summary["table"]] == [0, 0, 2, 2]
+    assert "1 skipped" in run(*arguments, "--skip-bad-events", "-o", tmp_path / "jets.csv")
+
+
+def test_the_advice_on_the_event_column_works(tmp_path):
+    pd.read_csv(FILES / "evcol_jet_id.csv").to_parquet(path := tmp_path / "flat.parquet")
+    with pytest.raises(InputError, match="--event-column"):
+        run(path)
+    assert table_of(path, "--event-column", "jet_id")["event"].tolist() == [1, 2, 2]
+
+
+@pytest.mark.parametrize(
+    ("outputs", "message"),
+    [
+        (["-o", "x.csv.gz"], "must end in .csv or .parquet"),
+        (["-o", "x.png", "--draw", "./x.png"], "its own file"),
+        (["-o", "x.csv", "--draw", "x.txt"], "cannot draw to"),
+    ],
+)
+def test_bad_outputs_are_refused_before_reading(tmp_path, monkeypatch, outputs, message):
+    monkeypatch.chdir(tmp_path)
+    Path("empty.dat").touch()
+    with pytest.raises(InputError, match=message):
+        run("empty.dat", *outputs)
+    assert [path.name for path in tmp_path.iterdir()] == ["empty.dat"]

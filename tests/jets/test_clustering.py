@@ -1,6 +1,8 @@
 import itertools
 import json
 import re
+import threading
+from pathlib import Path
 
 import awkward as ak
 import fastjet
@@ -12,9 +14,19 @@ from scipy.cluster.hierarchy import is_valid_linkage
 
 from benchmarks import jets_reference as reference
 from clustergym.core.errors import InputError
-from clustergym.jets import ALGORITHMS, Events, as_events, cluster_jets, overlay, read_events, sample_events
+from clustergym.jets import (
+    ALGORITHMS,
+    Events,
+    as_events,
+    cluster_jets,
+    clustering,
+    overlay,
+    read_events,
+    sample_events,
+)
 from tests.jets import slow
 
+CASES = Path(__file__).parents[1] / "cases"
 FAMILY = list(itertools.product(reference.FASTJET, (0.4, 0.7, 1.0)))
 pytestmark = pytest.mark.filterwarnings("ignore:dcut and exclusive jets")
 
@@ -74,7 +86,9 @@ def test_against_the_definition(event, radius, power):
 
 
 def test_every_shared_file(shared, rng):
-    paths = sorted((shared / "data/events").glob("*/*.*"))
+    paths = sorted(
+        path for path in (shared / "data/events").glob("*/*.*") if path.parent.name != "top_tagging"
+    )
     assert len(paths) >= 14
     for path in paths:
         events = read_events(path, limit=20)
@@ -92,8 +106,8 @@ def test_published_jet_lists(shared, algorithm, radius):
     assert np.column_stack([jets.rapidity, jets.phi, jets.pt]) == pytest.approx(listed[:, 1:], abs=2e-8)
 
 
-def test_every_shared_case(shared, subtests):
-    for case in json.loads((shared / "cases/jets.json").read_text())["cases"]:
+def test_every_exact_case(subtests):
+    for case in json.loads((CASES / "jets.json").read_text())["cases"]:
         with subtests.test(case["name"]):
             options, expected = case["options"], case["expected"]
             arguments = {"algorithm": "genkt", "radius": options["R"], "power": options["p"]}
@@ -137,6 +151,49 @@ def test_degenerate_events(algorithm):
     assert len(cluster_jets(np.tile([1.0, 2, 3, 4], (300, 1)), algorithm)) == 1
     opposed = cluster_jets([[1, 0, 0, 1], [-1, 0, 0, 1], [0, 0, 0, 5], [0, 0, -7, 7]], algorithm, 4.0)
     assert opposed.momenta.sum(axis=0) == pytest.approx([0, 0, -7, 14])
+
+
+@pytest.mark.parametrize("stop", [{"n_jets": 2}, {"d_cut": 1.5}])
+@pytest.mark.parametrize(
+    "rule",
+    [
+        {},
+        {"algorithm": "genkt", "power": -0.5},
+        {"algorithm": "cambridge"},
+        {"algorithm": "genkt", "power": 0},
+    ],
+)
+def test_exclusive_jets_that_would_be_leftovers_are_refused(sample, rule, stop):
+    with pytest.raises(InputError, match='use algorithm="kt"'):
+        cluster_jets(sample, **rule, **stop)
+
+
+def test_cambridge_at_the_advised_radius_loses_no_particle(sample):
+    assert (cluster_jets(sample, "cambridge", 1000, n_jets=2).labels >= 0).all()
+
+
+def test_events_too_small_for_n_jets_are_named_or_skipped():
+    path = CASES / "files/one_small_event.csv"
+    with pytest.raises(
+        InputError, match=r"event 1: 2 jets asked of 1 particles; skip_bad_events=True \(--skip"
+    ):
+        cluster_jets(path, "kt", n_jets=2)
+    jets = cluster_jets(path, "kt", n_jets=2, skip_bad_events=True)
+    assert (jets.pt.tolist(), jets.events.entries.tolist(), jets.events.skipped) == ([30] * 4, [0, 2], 1)
+
+
+def test_threads_share_the_events(sample, monkeypatch):
+    threads, follow_rule = set(), clustering._follow_rule
+
+    def watched(*arguments):
+        threads.add(threading.current_thread())
+        follow_rule(*arguments)
+
+    monkeypatch.setattr(clustering, "_follow_rule", watched)
+    alone = cluster_jets(sample)
+    assert threads == {threading.main_thread()}
+    assert np.array_equal(cluster_jets(sample, n_jobs=2).labels, alone.labels)
+    assert len(threads) > 1
 
 
 def test_min_pt_and_awkward_output(sample):

@@ -129,3 +129,38 @@ from clustergym.jets import cluster_jets, sample_events
 assert len(cluster_jets(sample_events()[0]))
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("library", [vector.array, vector.zip])
+@pytest.mark.parametrize("names", ["px py pz mass", "pt phi pz mass", "px py eta E", "pt phi theta mass"])
+def test_vectors_in_any_coordinates(library, names):
+    assert as_events(library({name: getattr(VECTORS, name) for name in names.split()}))[0] == pytest.approx(
+        ROWS
+    )
+
+
+@pytest.mark.parametrize("particles", [ak.zip(NAMED), vector.zip(CARTESIAN), ak.Array(ROWS.tolist())])
+def test_masked_particles_are_padding_and_masked_events_are_empty(particles):
+    expected = ROWS * [[1], [0], [1]]
+    assert as_events(ak.mask(particles, [True, False, True]))[0] == pytest.approx(expected)
+    batch = ak.unflatten(particles, [2, 1])
+    cut = as_events(ak.mask(batch, ak.Array([[True, False], [True]])))
+    assert (cut.counts.tolist(), cut.momenta) == ([2, 1], pytest.approx(expected))
+    cut = as_events(ak.mask(batch, [False, True]))
+    assert (cut.counts.tolist(), cut.momenta) == ([0, 1], pytest.approx(ROWS[2:]))
+
+
+def test_ragged_arrays_keep_their_final_state_and_their_numbers():
+    ragged = {name: ak.unflatten(values, [2, 1]) for name, values in (NAMED | {"status": [1, 2, 1]}).items()}
+    events = as_events(ak.Array(ragged | {"event": [8, 5], "genWeight": [0.5, 2]}))
+    assert events.momenta == pytest.approx(ROWS * [[1], [0], [1]])
+    np.testing.assert_equal(events.per_event, {"event": [8, 5], "weight": [0.5, 2]})
+
+
+def test_options_for_arrays():
+    events = as_events([ROWS * 1000, [[5, 0, 0, -1]], ROWS, ROWS], unit="MeV", skip_bad_events=True, limit=3)
+    assert (events.entries.tolist(), events.skipped) == ([0, 2], 1)
+    assert events[0] == pytest.approx(ROWS)
+    for name in "collection", "event_column":
+        with pytest.raises(InputError, match=f"{name}= .* is not for"):
+            as_events([ROWS], **{name: "x"})

@@ -62,3 +62,13 @@ def test_hierarchical_kt_level_by_level(event):
 def test_a_graph_is_of_one_event(sample):
     with pytest.raises(InputError, match="one event, not"):
         jet_graph(sample)
+
+
+@pytest.mark.parametrize("direction", [[1.0, 2, 3, 4], [0.0, 0, 5, 5]])
+@pytest.mark.parametrize("spread", [0, 1e-15, 1e-9])
+def test_coincident_particles_need_few_levels(rng, direction, spread):
+    """A level costs n² on such an event, so few levels keep the whole quadratic."""
+    event = np.array(direction) * (1 + spread * rng.random((2000, 1)))
+    hierarchy = hierarchical_kt(event)
+    assert len(hierarchy.jets) == 1 or (spread and not direction[0])  # along the beam, pz sets the rapidity
+    assert len(hierarchy.levels) <= (40 if spread else 2)

@@ -4,6 +4,7 @@ import itertools
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from clustergym.core.errors import InputError, whole_number
 from clustergym.core.files import PathLike
@@ -11,57 +12,68 @@ from clustergym.jets.events import Events, concatenate
 from clustergym.jets.kinematics import gev_per
 from clustergym.jets.readers.hepmc import read_hepmc
 from clustergym.jets.readers.lhe import read_lhe
+from clustergym.jets.readers.options import EventOptions
 from clustergym.jets.readers.root import read_root
 from clustergym.jets.readers.table import read_table
 from clustergym.jets.readers.text import Line, batched, numbered_lines
 from clustergym.jets.readers.top_tagging import read_top_tagging
 from clustergym.jets.storage import read_npz, read_parquet
 
-_HEAD_LINES = 200
+_HEAD_LINES, _BATCH = 200, 500
+_FOR_TABLES = "unit", "delimiter", "event_column"
+_NO_TABLE = "this format, which sets its own unit and layout"
 
 
-def read_events(
-    path: PathLike,
-    *,
-    collection: str | None = None,
-    limit: int | None = None,
-    unit: str | None = None,
-    encoding: str = "utf-8-sig",
-) -> Events:
-    """Read HepMC 2 or 3, LHE, Delphes or PFNano ROOT, FastJet text, CSV, top-tagging HDF5, or our own files.
+def read_events(path: PathLike, **reading: Any) -> Events:
+    """Read HepMC 2 or 3, LHE, ROOT, FastJet text, CSV, Parquet, top-tagging HDF5, or our own files.
 
     Args:
-        collection: in a ROOT file, "towers" (the default), "tracks", "particles", "eflow" or a branch.
-        limit: read only this many events.
-        unit: "MeV", "GeV" or "TeV", for a table that does not name its own. The default is GeV.
-        encoding: of a text file.
+        path: the file. Its contents decide the format.
+        reading: the fields of `EventOptions`: `collection`, `limit`, `unit`, `encoding`, `delimiter`,
+            `event_column` and `skip_bad_events`.
+
+    Returns:
+        Its events, with momenta in GeV.
+
+    Example:
+        read_events("delphes.root", collection="tracks", limit=100)
     """
-    return concatenate(
-        list(stream_events(path, collection=collection, limit=limit, unit=unit, encoding=encoding))
-    )
+    return concatenate(list(_stream(path, _BATCH, EventOptions.of(**reading))))
 
 
-def stream_events(
-    path: PathLike,
-    batch_size: int = 500,
-    *,
-    collection: str | None = None,
-    limit: int | None = None,
-    unit: str | None = None,
-    encoding: str = "utf-8-sig",
-) -> Iterator[Events]:
+def stream_events(path: PathLike, batch_size: int = _BATCH, **reading: Any) -> Iterator[Events]:
     """As `read_events`, in batches of at most `batch_size` events, for files larger than memory."""
-    wanted = None if limit is None else whole_number("limit", limit, 1)
-    size = min(whole_number("batch_size", batch_size, 1), wanted or batch_size)
-    seen = 0
+    return _stream(path, whole_number("batch_size", batch_size, 1), EventOptions.of(**reading))
+
+
+def first_events(events: Events, count: int | None) -> Events:
+    """The first `count` of these events, among which the skipped ones count. None is all."""
+    if count is None or len(events) + events.skipped <= count:
+        return events
+    kept = events[events.entries < events.first_event + count] if events.skipped else events[:count]
+    kept.first_event, kept.skipped = events.first_event, count - len(kept)
+    return kept
+
+
+def _pieces(events: Events, size: int) -> Iterator[Events]:
+    if len(events) <= size:
+        yield events
+        return
+    for start in range(0, len(events), size):
+        piece = events[start : start + size]
+        piece.first_event, piece.skipped = events.first_event + start, 0 if start else events.skipped
+        yield piece
+
+
+def _stream(path: PathLike, size: int, options: EventOptions) -> Iterator[Events]:
+    seen, limit = 0, options.limit
     try:
-        for batch in _read(Path(path), size, collection, unit, encoding):
-            if wanted is not None and seen + len(batch) > wanted:
-                batch = batch[: wanted - seen]
+        for batch in _read(Path(path), min(size, limit or size), options):
             batch.first_event = seen
-            seen += len(batch)
-            yield batch
-            if seen == wanted:
+            wanted = first_events(batch, None if limit is None else limit - seen)
+            seen += len(wanted) + wanted.skipped
+            yield from _pieces(wanted, size)
+            if seen == limit:
                 return
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
@@ -69,25 +81,30 @@ def stream_events(
         raise InputError(f"{path}: there are no events in it")
 
 
-def _read(path: Path, size: int, collection: str | None, unit: str | None, encoding: str) -> Iterator[Events]:
+def _read(path: Path, size: int, options: EventOptions) -> Iterator[Events]:
     with path.open("rb") as file:
         magic = file.read(4)
-    binary = {b"PAR1": read_parquet, b"PK\x03\x04": read_npz, b"\x89HDF": read_top_tagging}.get(magic)
-    if collection is not None and magic != b"root":
+    if magic != b"root" and options.collection is not None:
         raise InputError("only ROOT files have collections")
-    if magic == b"root" or binary:
-        _refuse_unit(unit)
-        return binary(path, size) if binary else read_root(path, size, collection)
-    lines: Iterator[Line] = numbered_lines(path, encoding)
+    if magic in (b"root", b"PAR1"):
+        options.refuse("a binary file", "delimiter")
+        return (read_root if magic == b"root" else read_parquet)(path, size, options)
+    if magic in (b"PK\x03\x04", b"\x89HDF"):
+        options.refuse(_NO_TABLE, *_FOR_TABLES)
+        return (
+            read_top_tagging(path, size)
+            if magic == b"\x89HDF"
+            else iter([read_npz(path, options.skip_bad_events)])
+        )
+    lines: Iterator[Line] = numbered_lines(path, options.encoding)
     head = list(itertools.islice(lines, _HEAD_LINES))
     lines = itertools.chain(head, lines)
     for _, text in head:
-        if re.match(r"HepMC::|E\s+\d+\s+-?\d|<(LesHouchesEvents|\?xml|init|event)\b", text, re.IGNORECASE):
-            _refuse_unit(unit)
-            return batched(read_lhe(lines) if text.startswith("<") else read_hepmc(lines), size)
-    return batched(read_table(lines, None if unit is None else gev_per(unit)), size)
-
-
-def _refuse_unit(unit: str | None) -> None:
-    if unit is not None:
-        raise InputError("the unit option is for tables; this format sets its own unit")
+        if re.match(
+            r"HepMC::|E\s+-?\d+\s+-?\d|<(!--|(LesHouchesEvents|\?xml|init|event)\b)", text, re.IGNORECASE
+        ):
+            options.refuse(_NO_TABLE, *_FOR_TABLES)
+            records = read_lhe(lines) if text.startswith("<") else read_hepmc(lines)
+            return batched(records, size, options.skip_bad_events)
+    unit = None if options.unit is None else gev_per(options.unit)
+    return batched(read_table(lines, unit), size, options.skip_bad_events)

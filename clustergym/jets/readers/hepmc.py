@@ -15,6 +15,7 @@ class _Event:
 
     def __init__(self, fields: list[str], place: str, listing: str) -> None:
         self.place, self.unit, self.weight = place, 1.0, 1.0
+        self.number, self.may_have_weights = np.int64(int(fields[1])), True
         self.momenta: list[float] = []
         self.ids: list[int] = []
         self.is_version_3 = "IO_GenEvent" not in listing and (len(fields) == 4 or fields[4] == "@")
@@ -27,6 +28,7 @@ class _Event:
 
     def add_particle(self, fields: list[str]) -> None:
         self.particles_due -= 1
+        self.may_have_weights = False
         if self.is_version_3:
             pdg_id, momentum, status = fields[3], fields[4:8], fields[9]
         else:
@@ -38,8 +40,10 @@ class _Event:
     def add(self, fields: list[str]) -> None:
         if fields[0] == "U":
             self.unit = gev_per(fields[1])
-        elif fields[0] == "W" and self.is_version_3:
-            self.weight = float(fields[1])
+        elif (
+            fields[0] == "W" and self.is_version_3 and self.may_have_weights
+        ):  # a later W names the next run's
+            self.weight, self.may_have_weights = float(fields[1]), False
         elif fields[0] == "V" and not self.is_version_3:
             self.vertices_due -= 1
             self.particles_due += int(fields[7]) + int(fields[8])
@@ -51,7 +55,7 @@ class _Event:
                 fault = f"is cut short: it has {due} fewer" if due > 0 else f"has {-due} more"
                 raise InputError(f"{self.place} {fault} {what} than it declares")
         momenta = np.array(self.momenta).reshape(-1, 4) * self.unit
-        return Record(momenta, {"pdg_id": self.ids}, {"weight": self.weight})
+        return Record(momenta, {"pdg_id": self.ids}, {"weight": self.weight, "event": self.number})
 
 
 def read_hepmc(lines: Iterable[Line]) -> Iterator[Record]:
@@ -81,7 +85,7 @@ def read_hepmc(lines: Iterable[Line]) -> Iterator[Record]:
                 raise InputError(f"line {number} belongs to no event: an E line is missing")
         except InputError:
             raise
-        except (ValueError, IndexError) as error:
+        except (ValueError, IndexError, OverflowError) as error:
             raise bad_line(number, text, f"a HepMC {kind} record") from error
     if event:
         yield event.finish()

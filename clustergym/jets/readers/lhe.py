@@ -10,6 +10,7 @@ from clustergym.jets.events import check_size
 from clustergym.jets.readers.text import Line, Record, bad_line, particle_id
 
 _TAG = re.compile(r"\s*<(/?(?:event|header))(?:\s[^>]*)?>", re.IGNORECASE)
+_MARK = re.compile(r"(<!--|-->|</?(?:event|header)(?:\s[^<>]*)?>)", re.IGNORECASE)
 _CUT_TAG = re.compile(r"\s*<e(v(e(n(t(\s[^>]*)?)?)?)?)?", re.IGNORECASE)
 
 
@@ -54,16 +55,33 @@ def _read_event(lines: Iterator[Line], place: str) -> Record:
     raise InputError(f"{place} is cut short: it has no </event>")
 
 
+def _body(lines: Iterator[Line]) -> Iterator[Line]:
+    """What is outside the header and comments, with each tag of an event as a line of its own."""
+    closer, opened = None, 0
+    for number, text in lines:
+        if ("<" not in text and ">" not in text) or (closer is None and text.startswith("#")):
+            if closer is None:
+                yield number, text
+            continue
+        for piece in _MARK.split(text):
+            mark = _tag(piece) or piece
+            if closer is not None:
+                closer = None if mark == closer else closer
+            elif mark == "<!--" or (mark == "header" and not piece.endswith("/>")):
+                closer, opened = "/header" if mark == "header" else "-->", number
+            elif piece.strip():
+                yield number, piece
+    if closer is not None:
+        what = "comment" if closer == "-->" else "header"
+        raise InputError(f"it is cut short: the {what} that starts on line {opened} has no end")
+
+
 def read_lhe(lines: Iterator[Line]) -> Iterator[Record]:
     """The outgoing particles of each event."""
-    count, in_header = 0, False
+    count, lines = 0, _body(lines)
     for number, text in lines:
         tag = _tag(text)
-        if tag in ("header", "/header"):
-            in_header = tag == "header" and "</header" not in text.lower() and not text.endswith("/>")
-        elif in_header:
-            continue
-        elif tag == "event":
+        if tag == "event":
             yield _read_event(lines, f"event {count} (line {number})")
             count += 1
         elif tag == "/event" or _CUT_TAG.fullmatch(text):

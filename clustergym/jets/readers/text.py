@@ -9,7 +9,7 @@ import numpy as np
 
 from clustergym.core.compression import decompressor
 from clustergym.core.errors import InputError
-from clustergym.jets.events import Events, offsets_of
+from clustergym.jets.events import Events, offsets_of, screened
 
 Line = tuple[int, str]
 MAX_LINE = 2**20
@@ -38,7 +38,7 @@ def numbered_lines(path: Path, encoding: str) -> Iterator[Line]:
                     yield number, line.strip(" \n")
     except (UnicodeError, LookupError) as error:
         raise InputError(
-            f"it cannot be read as {encoding} text; set the encoding option ({error})"
+            f"it cannot be read as {encoding} text ({error}); set the encoding option, encoding= (--encoding)"
         ) from error
     except InputError:
         raise
@@ -59,7 +59,7 @@ def particle_id(text: str) -> int:
     return value
 
 
-def batched(records: Iterable[Record], size: int) -> Iterator[Events]:
+def batched(records: Iterable[Record], size: int, skip_bad_events: bool = False) -> Iterator[Events]:
     """Group single events into `Events` of at most `size`."""
     held: list[Record] = []
     first = particles = 0
@@ -67,13 +67,13 @@ def batched(records: Iterable[Record], size: int) -> Iterator[Events]:
         held.append(record)
         particles += len(record.momenta)
         if len(held) == size or particles >= BATCH_PARTICLES:
-            yield _joined(held, first)
+            yield _joined(held, first, skip_bad_events)
             held, first, particles = [], first + len(held), 0
     if held:
-        yield _joined(held, first)
+        yield _joined(held, first, skip_bad_events)
 
 
-def _joined(records: list[Record], first: int) -> Events:
+def _joined(records: list[Record], first: int, skip: bool) -> Events:
     per_particle = {
         name: np.concatenate([np.asarray(record.per_particle[name], np.int32) for record in records])
         for name in records[0].per_particle
@@ -83,4 +83,4 @@ def _joined(records: list[Record], first: int) -> Events:
     }
     momenta = np.concatenate([record.momenta for record in records])
     offsets = offsets_of([len(record.momenta) for record in records])
-    return Events(momenta, offsets, per_particle, per_event, first_event=first)
+    return screened(momenta, offsets, per_particle, per_event, first_event=first, skip=skip)
