@@ -3,6 +3,7 @@
 A table has one particle a row, with key columns that separate events, or is wide, with one event a row.
 """
 
+import functools
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
@@ -36,7 +37,7 @@ _COMMON_IDS = (11, 13, 21, 22, 111, 130, 211, 310, 321, 2112, 2212, 3122)
 class RowError(InputError):
     """A fault in one row of the columns, counted from 0. A reader of text can name the line instead."""
 
-    def __init__(self, row: int, fault: str) -> None:
+    def __init__(self, row: int | np.integer, fault: str) -> None:
         super().__init__(int(row), fault)
         self.row, self.fault = int(row), fault
 
@@ -80,9 +81,9 @@ def _without_prefix(titles: dict[str, str]) -> dict[str, str]:
     return titles if pick_columns(titles) else {}
 
 
-def _titles(names: Iterable[str]) -> list[dict[str, str]]:
+@functools.lru_cache(64)  # a list of many events asks for each
+def _titles(names: tuple[str, ...]) -> list[dict[str, str]]:
     """For each particle of a row, its columns by their titles without a prefix or the particle's number."""
-    names = list(names)
     if titles := _without_prefix({name: name for name in names}):
         return [titles]
     numbered: dict[int, dict[str, str]] = {}
@@ -100,7 +101,7 @@ def particle_columns(names: Iterable[str]) -> list[dict[str, str]]:
     """
     return [
         {quantity: titles[title] for quantity, title in pick_columns(titles).items()}
-        for titles in _titles(names)
+        for titles in _titles(tuple(names))
     ]
 
 
@@ -136,7 +137,7 @@ def _refuse_unread_energy(others: Columns, size: np.ndarray) -> None:
         if (fits or _named(_ENERGY_OR_MASS, [name])) and not np.allclose(ratio, 1, 1e-3):
             raise InputError(
                 f"no column is named as the energy or the mass, but {name} may be one; "
-                "rename it to E or mass, or remove it if the particles are massless"
+                "call it E or mass, in the momenta's unit, or remove it if the particles are massless"
             )
 
 
@@ -159,6 +160,8 @@ def _particles(columns: Columns, titles: dict[str, str], unit: str | None) -> di
         if plain.count(plain_name(title)) > 1:
             raise InputError(f"there is more than one column named {title}")
     given = {quantity: _numbers(columns[titles[title]], title) for quantity, title in picked.items()}
+    if "°" in picked.get("phi", ""):  # other units make a title unknown, but this sign passes for punctuation
+        given["phi"] = np.radians(given["phi"])
     found = {}
     if (ids := given.pop("pdg_id", None)) is not None:
         for row in np.flatnonzero(~_is_whole(ids) | (np.abs(ids) >= 2**31))[:1]:
@@ -257,7 +260,8 @@ def events_of_columns(
     """The events of a table, or of a block of it that holds whole events.
 
     Args:
-        columns: all of its columns by name, as 1-D arrays. Momenta are in `options.unit`, and phi in radians.
+        columns: all of its columns by name, as 1-D arrays. Momenta are in `options.unit`, and phi in
+            radians unless its title has a degree sign.
         options: `event_column`, `unit` and `skip_bad_events` are used.
         first_event: how many events came before this block, skipped ones included.
         seen: one set for all the blocks of a table, so that an event that comes again is noticed.
@@ -268,7 +272,7 @@ def events_of_columns(
     Example:
         events_of_columns({name: frame[name].to_numpy() for name in frame}, EventOptions(unit="MeV"))
     """
-    slots = _titles(columns)
+    slots = _titles(tuple(columns))
     if not slots:
         raise no_momenta(columns)
     keys = {name: _key(columns[name], name) for name in event_columns(columns, options)}
@@ -301,7 +305,7 @@ def _whole_events(blocks: Iterable[Columns], options: "EventOptions") -> Iterato
         rows = {name: np.concatenate([held[name], block[name]]) for name in block} if held else block
         length, keys = len(next(iter(rows.values()))), event_columns(rows, options)
         cut = np.flatnonzero(np.any([_changes(rows[name]) for name in keys], axis=0)).max(initial=0)
-        if len(_titles(rows)) != 1 or length - cut > MAX_PARTICLES:  # wide, or to be refused
+        if len(_titles(tuple(rows))) != 1 or length - cut > MAX_PARTICLES:  # wide, or to be refused
             cut = length
         if cut:
             yield {name: values[:cut] for name, values in rows.items()}

@@ -79,11 +79,13 @@ def _list_neighbours(state: np.ndarray, nodes: np.ndarray, found: np.ndarray, di
 def _contract(state: np.ndarray, isolated: np.ndarray, edges: np.ndarray, coincident: np.ndarray) -> None:
     """Finish the isolated nodes, and merge along each edge whose ends have not yet merged on this level.
 
-    Nodes at one point all merge at once. Their ties make a star, which would lose only one node a level.
+    Nodes at one point, or with no pT, all merge at once: their ties make a star, which loses one a level.
     """
     changed_at, level_start = open_engine(state).changed_at, open_engine(state).head.steps
+    pt2 = open_engine(state).beam_distance
     for at in range(len(edges)):
-        coincident[at] = position(state, edges[at, 0]) == position(state, edges[at, 1])
+        a, b = edges[at, 0], edges[at, 1]
+        coincident[at] = position(state, a) == position(state, b) or pt2[a] + pt2[b] == 0
     for node in isolated:
         apply(state, node, np.int64(BEAM))
     for at in range(len(edges)):

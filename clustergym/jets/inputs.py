@@ -21,6 +21,7 @@ from clustergym.jets.kinematics import SPELLINGS, from_columns, no_momenta, plai
 from clustergym.jets.readers import first_events, read_events
 from clustergym.jets.readers.options import EventOptions
 
+_NO_OPTIONS = EventOptions()
 #: All momenta, the events' sizes (None for a single event), and any PDG ids.
 _Flat = tuple[np.ndarray, np.ndarray | None, dict[str, np.ndarray]]
 
@@ -29,7 +30,7 @@ def convert(source: Any, **reading: Any) -> tuple[Events, bool]:
     """`as_events`, and whether the source was one event rather than a batch."""
     if isinstance(source, str | os.PathLike):
         return read_events(source, **reading), False
-    options = EventOptions.of(**reading)
+    options = EventOptions.of(**reading) if reading else _NO_OPTIONS
     options.refuse("particles in memory", "collection", "encoding", "delimiter")
     if isinstance(source, Events):
         options.refuse("Events, which are separated and in GeV", "event_column", "unit")
@@ -82,8 +83,10 @@ def _is_table(source: Any, options: EventOptions) -> bool:
     """Whether these are flat columns that may hold many events. Vectors are one, unless keyed."""
     names = _column_names(source)
     slots = particle_columns(names)
-    if not slots:
-        return False
+    if not slots or (
+        isinstance(source, np.ndarray) and len(names) == len(slots[0]) and not options.event_column
+    ):
+        return False  # nothing but momenta, as in pyjet's arrays
     first = source[next(iter(slots[0].values()))]
     if _is_awkward(source) or _is_vector(source) or _is_awkward(first):
         return first.ndim == 1 and (len(slots) > 1 or bool(event_columns(names, options)))
@@ -92,11 +95,11 @@ def _is_table(source: Any, options: EventOptions) -> bool:
 
 def _index_columns(frame: Any, names: list[str]) -> dict[str, np.ndarray]:
     """The levels of a pandas index. An unnamed one that repeats, as after `explode`, stands for the event."""
-    index = getattr(frame, "index", None)
+    index: Any = getattr(frame, "index", None)
     if not hasattr(index, "get_level_values"):
         return {}
     levels = {name: np.asarray(index.get_level_values(at)) for at, name in enumerate(index.names) if name}
-    if index.names[0] is None and not event_columns([*levels, *names], EventOptions()):
+    if index.names[0] is None and not event_columns([*levels, *names], _NO_OPTIONS):
         outer = np.asarray(index.get_level_values(0))
         runs = 1 + np.count_nonzero(outer[1:] != outer[:-1])
         if index.nlevels > 1 or len(outer) > runs == len(set(outer.tolist())):
@@ -192,7 +195,7 @@ def _flatten_each(events: Sequence[Any]) -> _Flat:
             momenta, counts, per_particle = _flatten(event)
         except (TypeError, ValueError) as error:
             raise InputError(f"event {index}: {error}") from error
-        keys = event_columns(_column_names(event), EventOptions())
+        keys = event_columns(_column_names(event), _NO_OPTIONS)
         if counts is not None or any(len(np.unique(np.asarray(event[name]))) > 1 for name in keys):
             raise InputError(f"event {index} is itself a batch of events")
         parts.append((momenta, per_particle.get("pdg_id")))

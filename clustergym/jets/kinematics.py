@@ -1,5 +1,6 @@
 """Four-momenta: where they point, which ones are physical, and how named columns become them."""
 
+import functools
 import math
 import re
 from collections.abc import Iterable, Mapping
@@ -108,6 +109,7 @@ def fault_of(momentum: np.ndarray) -> str:
     return f"{fault}: px, py, pz, E = {values}"
 
 
+@functools.lru_cache(4096)
 def plain_name(name: str) -> str:
     """A column's name without case, spaces or punctuation."""
     return re.sub(r"[\W_]", "", name.lower())

@@ -91,7 +91,7 @@ def are_bare_jets(events: Events, jets: Events, radius: float) -> bool:
     quiet = quiet.keep(quiet.momenta[:, 3] > 0)
     labels = cluster_jets(quiet, "antikt", max(radius, _BARE_RADIUS), min_pt=_BARE_PT).labels
     outside = np.diff(offsets_of(labels < 0)[quiet.offsets])
-    return 2 * np.count_nonzero((outside == 0) & (quiet.counts >= _BARE_SIZE)) > len(holders)
+    return 2 * int(np.count_nonzero((outside == 0) & (quiet.counts >= _BARE_SIZE))) > len(holders)
 
 
 def large_jets(

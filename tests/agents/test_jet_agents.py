@@ -57,7 +57,7 @@ def test_train_evaluate_and_run_on_a_users_file(tmp_path, monkeypatch, algorithm
     run("train", "KtCluster-v0", file, "--algo", algorithm, "--steps", steps, "-o", agent)
     (rows,) = json.loads(run("evaluate", agent, file, "--limit", 5, "--json", "--plot", plot)).values()
     assert rows[0]["agreement"] > 2 * rows[-1]["agreement"]
-    assert imread(plot).std() > 0.05
+    assert np.mean(np.ptp(imread(plot)[..., :3], axis=2) > 0.2) > 0.002  # empty axes have no colour
     table = json.loads(run("jets", file, "--agent", agent, "--json"))["table"]
     assert [jet["pt"] for jet in table] == clustergym.find_jets(file, agent, min_pt=5).pt.tolist()
 

@@ -96,6 +96,7 @@ def test_shared_delphes_file_against_its_own_jets(shared):
     assert read_events(path).momenta[:, 3] == pytest.approx(
         ak.flatten(stored["Tower.E"]).to_numpy(), rel=1e-5
     )
+    assert read_events(path).per_event["event"].tolist() == list(range(50))
     tracks = read_events(path, collection="tracks").momenta
     assert np.linalg.norm(tracks[:, :3], axis=1) == pytest.approx(
         ak.flatten(stored["Track.P"]).to_numpy(), rel=1e-5

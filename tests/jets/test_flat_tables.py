@@ -51,7 +51,7 @@ def test_an_unfamiliar_key_is_a_question_that_the_option_settles(held):
         as_events(table)
     assert as_events(table, event_column="jet_id").per_event["event"].tolist() == [1, 2]
     assert as_events(table, event_column="none").counts.tolist() == [4]
-    with pytest.raises(InputError, match="names 'jet', but the columns are jet_id"):
+    with pytest.raises(InputError, match=r"names 'jet', but the columns are .*jet_id"):
         as_events(table, event_column="jet")
 
 
@@ -130,6 +130,10 @@ def test_an_unfamiliar_energy_is_refused(name):
 )
 def test_data_frames_as_people_hold_them(frame):
     assert [event[:, 0].tolist() for event in as_events(frame)] == [PX[:3], PX[3:]]
+
+
+def test_a_degree_sign_is_no_punctuation():
+    assert as_events(pd.read_csv(FILES / "deg_sign.csv")).momenta[:, 0].sum() == pytest.approx(24.243, 1e-3)
 
 
 def test_a_filtered_frame_is_still_one_event():

@@ -54,6 +54,7 @@ def test_fat_jet_constituents_are_read_only_when_asked_for(read, others):
 def test_delphes_towers_have_no_truth_but_tracks_do(read):
     flags = ak.Array([[0, 1], [1]])
     branches = {"Event.Number": ak.Array([[11], [12]]), "Event.Weight": ak.Array([[2.0], [3]])}
+    branches = {"Event": np.ones(2, int)} | branches  # Delphes's parent branch reads as a count
     for name in "Tower.", "EFlowPhoton.", "EFlowNeutralHadron.":
         branches |= collection(name, "ET", IsPU=0 * flags)
     branches |= collection("Track.", IsPU=flags) | collection("EFlowTrack.", IsPU=flags)

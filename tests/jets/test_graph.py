@@ -70,5 +70,5 @@ def test_coincident_particles_need_few_levels(rng, direction, spread):
     """A level costs n² on such an event, so few levels keep the whole quadratic."""
     event = np.array(direction) * (1 + spread * rng.random((2000, 1)))
     hierarchy = hierarchical_kt(event)
-    assert len(hierarchy.jets) == 1 or (spread and not direction[0])  # along the beam, pz sets the rapidity
+    assert len(hierarchy.jets) == 1
     assert len(hierarchy.levels) <= (40 if spread else 2)

@@ -34,6 +34,7 @@ _ONLY_IF_ASKED = "PFCand"
 _TRUTH = {"status": "status", "generatorstatus": "status", "ispu": "collision"}
 #: Their status is an origin or a decay mode.
 _NO_GENERATOR_STATUS = ("Photon", "GenVisTau")
+_WEIGHTS = ("Event.Weight", "genWeight")  # before any other
 _EVENT_HEADER = re.compile(r"^Event(Header|InfoAux(Dyn)?)\.")
 _SCALAR = re.compile(r"(std::)?(u?int\d+_t|float|double|bool|string)|char\*")
 _LHC_BEAM = 7000.0
@@ -123,7 +124,9 @@ def _ragged_events(
 ) -> Iterator[Events]:
     awkward = require("awkward", "events")
     titles = {name: _EVENT_HEADER.sub("", name) for name in _branches(tree)}
-    about = {name: title for name, title in titles.items() if is_fact(title)}
+    parents = {name.partition(".")[0] for name in titles if "." in name}  # Delphes's hold only counts
+    useful = sorted((name for name in titles if is_fact(titles[name])), key=lambda name: name not in _WEIGHTS)
+    about = {name: titles[name] for name in useful if not {name, name.removeprefix("n")} & parents}
     wanted = [branch for branches in collections for branch in branches.values()] + list(about)
     first = 0
     for arrays in tree.iterate(filter_name=wanted, step_size=size):
