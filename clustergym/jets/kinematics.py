@@ -1,5 +1,6 @@
 """Four-momenta: where they point, which ones are physical, and how named columns become them."""
 
+import functools
 import math
 import re
 from collections.abc import Iterable, Mapping
@@ -14,7 +15,7 @@ TWO_PI = 2 * math.pi
 BEAM_RAPIDITY = 1e5
 MAX_MOMENTUM = 1e30
 
-_SPELLINGS = {
+SPELLINGS = {
     "px": "px",
     "py": "py",
     "pz": "pz",
@@ -27,6 +28,7 @@ _SPELLINGS = {
     "pdg_id": "pdgid pid pdg",
 }
 _CARTESIAN = ("px", "py", "pz")
+_GEV = {"ev": 1e-9, "kev": 1e-6, "mev": 1e-3, "gev": 1.0, "tev": 1e3}
 
 
 @inlined
@@ -107,6 +109,7 @@ def fault_of(momentum: np.ndarray) -> str:
     return f"{fault}: px, py, pz, E = {values}"
 
 
+@functools.lru_cache(4096)
 def plain_name(name: str) -> str:
     """A column's name without case, spaces or punctuation."""
     return re.sub(r"[\W_]", "", name.lower())
@@ -115,7 +118,8 @@ def plain_name(name: str) -> str:
 def pick_columns(names: Iterable[str]) -> dict[str, str]:
     """Map quantities to the names that give a four-momentum (and a PDG id); empty if these names do not."""
     given = {plain_name(name): name for name in names}
-    if {"x", "y", "z", "t"} <= given.keys() and not {"px", "pt", "et"} & given.keys():  # vector's own names
+    is_vector = {"x", "y", "z"} <= given.keys() and {"t", "tau"} & given.keys()  # vector's own names
+    if is_vector and not {"px", "pt", "et"} & given.keys():
         given |= {f"p{axis}": given[axis] for axis in "xyz"}
     elif not {"rho", "x"} & given.keys() or {"px", "pt", "et"} & given.keys():
         given = {plain: name for plain, name in given.items() if plain not in ("t", "tau")}  # times
@@ -123,7 +127,7 @@ def pick_columns(names: Iterable[str]) -> dict[str, str]:
         given.pop("y", None)  # a position
     found = {
         quantity: given[spelling]
-        for quantity, spellings in _SPELLINGS.items()
+        for quantity, spellings in SPELLINGS.items()
         for spelling in reversed(spellings.split())
         if spelling in given
     }
@@ -144,12 +148,26 @@ def no_momenta(names: Iterable[str]) -> InputError:
     return InputError(f"expected the columns px, py, pz, E or pt, eta, phi, mass; found {listed[:200]}")
 
 
-def from_columns(columns: Mapping[str, np.ndarray]) -> np.ndarray:
-    """Rows of px, py, pz, E from the quantities of `pick_columns`. The mass is 0 unless given."""
+def gev_per(unit: str) -> float:
+    """The size of a unit of momentum in GeV."""
+    if unit.lower() not in _GEV:
+        raise InputError(f"the unit must be MeV, GeV or TeV, not {unit!r}")
+    return _GEV[unit.lower()]
+
+
+def along_beam(columns: Mapping[str, np.ndarray]) -> np.ndarray:
+    """Where pT is 0 and eta is a stand-in for infinity, as Delphes's 999.9, so that pz is lost."""
+    if "eta" not in columns:
+        return np.zeros(len(next(iter(columns.values()))), bool)
+    return (columns["pt"] == 0) & (np.abs(columns["eta"]) > 700)
+
+
+def from_columns(columns: Mapping[str, np.ndarray], unit: str | None = None) -> np.ndarray:
+    """Rows of px, py, pz, E in GeV from the quantities of `pick_columns`. The mass is 0 unless given."""
     given = {quantity: np.asarray(values, np.float64) for quantity, values in columns.items()}
     mass = given.get("mass", 0.0)
-    mass2 = mass * np.abs(mass)  # ROOT writes a negative square as a negative mass
     with np.errstate(all="ignore"):  # what is not finite is reported later, with its place
+        mass2 = mass * np.abs(mass)  # ROOT writes a negative square as a negative mass
         if "px" in given:
             px, py, pz = (given[axis] for axis in _CARTESIAN)
         else:
@@ -164,4 +182,7 @@ def from_columns(columns: Mapping[str, np.ndarray]) -> np.ndarray:
         energy = (
             given["energy"] if "energy" in given else np.sqrt(np.maximum(px**2 + py**2 + pz**2 + mass2, 0))
         )
-    return np.stack([px, py, pz, energy], axis=-1)
+        momenta = np.stack([px, py, pz, energy], axis=-1)
+        if "eta" in given and not np.isfinite(pz).all():
+            momenta[along_beam(given)] = 0
+        return momenta if unit is None else momenta * gev_per(unit)
