@@ -1,14 +1,14 @@
 """The one place where jobs are spread over threads, processes or a Ray cluster."""
 
 import functools
-import multiprocessing
 import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from clustergym.core.errors import InputError, require, whole_number
+from clustergym.core.processes import ProcessPool
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -80,7 +80,7 @@ def run_jobs(
     """Yield `work(job)` for each job, in order, taking only a few jobs ahead of the caller.
 
     Threads suit kernels, which release the GIL. With `processes`, or the `address` of a Ray cluster, the
-    work and its jobs must pickle.
+    work and its jobs must pickle, and a job runs again if its worker dies.
     """
     workers = worker_count(n_jobs, address)
     pool: Executor
@@ -89,10 +89,8 @@ def run_jobs(
     elif workers == 1:
         yield from map(work, jobs)
         return
-    elif processes:  # spawned, because forking a process that has threads can deadlock
-        pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"))
     else:
-        pool = ThreadPoolExecutor(workers)
+        pool = (ProcessPool if processes else ThreadPoolExecutor)(workers)
     # Ray starts all that it is given, so there the queue is what keeps to `n_jobs`.
     ahead = workers if address and n_jobs != -1 else 2 * workers + 1
     running: deque[Future[Result]] = deque()
