@@ -17,7 +17,7 @@ from clustergym.core.jobs import run_jobs, worker_count
 from clustergym.jets.events import Events
 from clustergym.jets.kinematics import transverse_momentum
 from clustergym.jets.pileup import overlay
-from clustergym.jets.pythia import PROCESSES, pythia_events
+from clustergym.jets.pythia import PROCESSES, checked_beams, pythia_events
 from clustergym.jets.readers import stream_events
 from clustergym.jets.storage import checked_output, write_events
 
@@ -45,10 +45,9 @@ def _make(chunk: _Chunk) -> Events:
     hard_seed, pool_seed, overlay_seed = np.random.SeedSequence(entropy).generate_state(3).tolist()
     events = pythia_events(chunk.settings, chunk.size, hard_seed, chunk.label)
     if chunk.pileup:
-        beams = [setting for setting in chunk.settings if setting.lower().startswith(("beams:e", "beams:id"))]
-        size = min(chunk.size * chunk.pileup, _PILEUP_POOL)
-        pool = pythia_events([*PROCESSES["minbias"], *beams], size, pool_seed, "minbias")
-        events = overlay(events, pool, chunk.pileup, overlay_seed)
+        beams, size = checked_beams(chunk.settings), min(chunk.size * chunk.pileup, _PILEUP_POOL)
+        pool = pythia_events([*PROCESSES["minbias"], *beams.settings], size, pool_seed, "minbias")
+        events = overlay(events, pool, chunk.pileup, overlay_seed, mirror=beams.symmetric)
     if chunk.max_eta < math.inf:
         events = events.keep(
             np.abs(events.momenta[:, 2]) <= math.sinh(chunk.max_eta) * transverse_momentum(events.momenta)
@@ -64,10 +63,7 @@ def _process(name: str) -> tuple[str, tuple[str, ...]]:
         raise InputError(f"{name!r} is neither a Pythia card nor one of the processes {', '.join(PROCESSES)}")
     card = Path(name).read_text("utf-8-sig", errors="replace")  # only comments can be other than ASCII
     lines = map(str.strip, re.sub(r"(?ms)^\s*/\*.*?\*/", "", card).splitlines())
-    settings = tuple(line for line in lines if line[:1].isalnum())
-    if any(setting.lower().startswith("beams:lhef") for setting in settings):
-        raise InputError(f"{name} reads its events from an LHE file, which every chunk would start again")
-    return Path(name).stem, settings
+    return Path(name).stem, tuple(filter(None, lines))
 
 
 def generate(
@@ -88,12 +84,17 @@ def generate(
 
     Args:
         processes: the number of events for each name in `PROCESSES`, or path of a Pythia card.
+        path: the file to write.
+        seed: fixes the events.
         settings: Pythia settings that apply after each process's own.
         pileup: minimum-bias collisions to add to each event.
         max_eta: leave out particles beyond this pseudorapidity.
         n_jobs: worker processes, or -1 for every core.
         address: a Ray cluster's. Its workers send their events back, so they need no shared folder.
         progress: called with the number of events in each chunk as it is finished.
+
+    Example:
+        >>> generate({"zprime": 100, "qcd": 100}, "events.parquet", seed=1)
     """
     target = checked_output(path)
     require("pyarrow", "generate")
@@ -102,11 +103,19 @@ def generate(
         whole_number("pileup", pileup, 0, MAX_PILEUP),
         math.inf if max_eta is None else real_number("max_eta", max_eta, 0, 100),
     )
-    size, chunks = CHUNK // (1 + pileup // 10), []  # pile-up makes events large
+    size = CHUNK // (1 + pileup // 10)  # pile-up makes events large
+    chunks: list[_Chunk] = []
     for name, count in processes.items():
         label, own = _process(str(name))
+        own += tuple(line for setting in settings for line in setting.splitlines())
+        if any((label, own) == chunk[:2] for chunk in chunks):
+            raise InputError(f"{label} is named twice, and would give the same events twice")
+        try:
+            checked_beams(own)
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from error
         for first in range(0, whole_number(f"the number of {label} events", count, 1), size):
-            chunks.append(_Chunk(label, (*own, *settings), first, min(size, count - first), *common))
+            chunks.append(_Chunk(label, own, first, min(size, count - first), *common))
     if not chunks:
         raise InputError(f"name a Pythia card, or some of the processes {', '.join(PROCESSES)}")
     folder = target.with_name(f"{target.name}.clustergym-chunks")

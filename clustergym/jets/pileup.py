@@ -6,10 +6,25 @@ from clustergym.core.errors import InputError, whole_number
 from clustergym.jets.events import Events, check_size, offsets_of
 
 
-def overlay(events: Events, minimum_bias: Events, collisions: int, seed: int | None = None) -> Events:
-    """Add `collisions` random minimum-bias events to each event, each turned and mirrored at random.
+def overlay(
+    events: Events, minimum_bias: Events, collisions: int, seed: int | None = None, *, mirror: bool = True
+) -> Events:
+    """Add `collisions` random minimum-bias events to each event, each turned about the beam at random.
 
     They follow the event's own particles, and `per_particle["collision"]` numbers them from 1.
+
+    Args:
+        events: the hard events.
+        minimum_bias: the collisions to draw from.
+        collisions: how many to add to each event.
+        seed: fixes the draws.
+        mirror: also flip half of them in z, which is right only if the two beams are alike.
+
+    Returns:
+        The events with their pile-up.
+
+    Example:
+        >>> busy = overlay(sample_events("qcd"), sample_events("minbias"), 50, seed=0)
     """
     if whole_number("collisions", collisions, 0) and not len(minimum_bias):
         raise InputError("there are no minimum-bias events to overlay")
@@ -23,7 +38,8 @@ def overlay(events: Events, minimum_bias: Events, collisions: int, seed: int | N
         source
     ]
     extra.momenta[:, 0], extra.momenta[:, 1] = turned.real, turned.imag
-    extra.momenta[:, 2] *= rng.choice([-1.0, 1.0], len(extra))[source]
+    if mirror:
+        extra.momenta[:, 2] *= rng.choice([-1.0, 1.0], len(extra))[source]
     added_to, number = np.divmod(source, max(collisions, 1))
     own = {"collision": np.zeros(len(events.momenta), np.int32)} | events.per_particle
     added = extra.per_particle | {

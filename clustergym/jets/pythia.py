@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -49,13 +49,46 @@ _HARD_STATUS = (22, 23)
 BATCH = 100
 
 
-def start_pythia(settings: Sequence[str], seed: int, hooks: Any = None) -> Any:
-    """An initialised generator, with any `UserHooks`. The seed overrides any in the settings."""
-    pythia = require("pythia8mc", "generate").Pythia("", False)
-    require("awkward", "generate")
-    for setting in (*_COMMON, *settings, "Random:setSeed = on", f"Random:seed = {1 + seed % _MAX_SEED}"):
+def _configured(settings: Sequence[str], seed: int = 0) -> Any:
+    """A generator that has read the settings, and after them the seed."""
+    pythia, seed = require("pythia8mc", "generate").Pythia("", False), 1 + seed % _MAX_SEED
+    for setting in (*_COMMON, *settings, "Random:setSeed = on", f"Random:seed = {seed}"):
         if not pythia.readString(setting, False):
             raise InputError(f"Pythia does not accept the setting {setting!r}")
+    if pythia.settings.unfinishedInput():
+        raise InputError("a list in the settings opens with { and is never closed")
+    if pythia.settings.mode("Random:seed") != seed or not pythia.settings.flag("Random:setSeed"):
+        raise InputError(
+            "Pythia skips all that follows Main:subrun, the seed too, so every chunk would repeat; "
+            "write each subrun as a card of its own"
+        )
+    return pythia
+
+
+class Beams(NamedTuple):
+    """The settings that give another generator the same beams, and whether a mirror in z swaps equals."""
+
+    settings: tuple[str, ...]
+    symmetric: bool
+
+
+def checked_beams(settings: Sequence[str]) -> Beams:
+    """The beams as Pythia has them after reading. Refuses settings that cannot be run in seeded chunks."""
+    read = _configured(settings).settings
+    frame = read.mode("Beams:frameType")
+    if frame > 3 or read.word("Beams:LHEF") != read.wordDefault("Beams:LHEF"):
+        raise InputError("the settings take events from an LHE file, which every chunk would start again")
+    tables = read.getFlagMap("Beams:"), read.getModeMap("Beams:"), read.getParmMap("Beams:")
+    values = {entry.name: entry.valNow for table in tables for entry in table.values()}
+    boost = {2: values["Beams:eA"] - values["Beams:eB"], 3: values["Beams:pzA"] + values["Beams:pzB"]}
+    symmetric = values["Beams:idA"] == values["Beams:idB"] and not boost.get(frame)
+    return Beams(tuple(f"{name} = {value}" for name, value in values.items()), symmetric)
+
+
+def start_pythia(settings: Sequence[str], seed: int, hooks: Any = None) -> Any:
+    """An initialised generator, with any `UserHooks`. The seed overrides any in the settings."""
+    pythia = _configured(settings, seed)
+    require("awkward", "generate")
     if hooks is not None:
         pythia.setUserHooksPtr(hooks)
     if not pythia.init():

@@ -1,9 +1,13 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from clustergym.core.errors import InputError
-from clustergym.jets import generate, generation, read_events
-from clustergym.jets.kinematics import invariant_mass
+from clustergym.jets import generate, generation, pythia, read_events
+from clustergym.jets.kinematics import invariant_mass, transverse_momentum
+
+CARDS = Path(__file__).parents[1] / "cases/files"
 
 
 @pytest.fixture(scope="module")
@@ -93,6 +97,13 @@ def test_a_card_with_pile_up_and_an_acceptance(tmp_path):
         ({"tt": 0}, {}, "number of tt events"),
         ({"tt": 1}, {"settings": ["Top:typo = on"]}, "does not accept the setting 'Top:typo = on'"),
         ({"qcd": 1}, {"settings": ["HardQCD:all = off"]}, "could not start"),
+        ({CARDS / "subrun.cmnd": 1}, {}, "subrun.cmnd: Pythia skips all that follows Main:subrun"),
+        ({"tt": 1}, {"settings": ["main::SUBRUN 2"]}, "follows Main:subrun"),
+        ({"tt": 1}, {"settings": [f"include = {CARDS / 'subrun.cmnd'}"]}, "follows Main:subrun"),
+        ({"tt": 1}, {"settings": ["UncertaintyBands:List = {hi fsr:muRfac=0.5,"]}, "never closed"),
+        ({"tt": 1}, {"settings": ["Beams:LHEF = tt.lhe"]}, "every chunk would start again"),
+        ({"tt": 1}, {"settings": ["25:m0 = 120\n beams::frametype 4"]}, "every chunk would start again"),
+        ({"tt": 1, "TT": 2}, {}, "named twice"),
         ({"tt": 1}, {"path": "events.txt"}, "ends in .parquet"),
     ],
 )
@@ -100,3 +111,27 @@ def test_bad_requests_leave_nothing(tmp_path, processes, options, message):
     with pytest.raises(InputError, match=message):
         generate(processes, **{"path": tmp_path / "events.parquet"} | options)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_card_with_a_list_over_several_lines_is_read_to_its_end(tmp_path):
+    generate({CARDS / "braces.cmnd": 3}, tmp_path / "events.parquet")
+    assert transverse_momentum(read_events(tmp_path / "events.parquet").partons.momenta).min() > 100
+    read = pythia.start_pythia(generation._process(str(CARDS / "braces.cmnd"))[1], 0).settings
+    assert [entry.split()[0] for entry in read.wvec("UncertaintyBands:List")] == ["hi", "lo"]
+    assert not read.flag("PartonLevel:MPI")
+
+
+@pytest.mark.parametrize(
+    ("beams", "energy", "pz"),
+    [
+        (["Beams:frameType = 2", "Beams:eA = 4000", "Beams:eB = 1000"], 5000, 3000),
+        (["Beams:frameType = 3", "Beams:pzA = 1000", "Beams:pzB = -2000"], 3000, -1000),
+        (["Beams:eCM = 14000"], 14_000, 0),
+    ],
+)
+def test_pile_up_has_the_beams_of_the_hard_process(tmp_path, beams, energy, pz):
+    generate({"qcd": 1}, tmp_path / "events.parquet", settings=beams, pileup=8)
+    events = read_events(tmp_path / "events.parquet")
+    for collision in range(1, 9):
+        total = events.momenta[events.per_particle["collision"] == collision].sum(axis=0)
+        assert total[2:] == pytest.approx([pz, energy], abs=0.02 * energy)  # less its neutrinos
