@@ -2,7 +2,8 @@
 
     python -m benchmarks.capsnet_memory [--model conv] [--steps 200]
 
-The events are 2,000 simulated ones, repeated. Without --steps it trains an epoch, validates and tests.
+The events are 2,000 simulated ones, repeated and turned at random. Without --steps it trains an epoch,
+validates and tests.
 """
 
 import argparse
@@ -13,6 +14,7 @@ import numpy as np
 
 from benchmarks.common import peak_megabytes
 from clustergym.capsnets import join, simulate
+from clustergym.capsnets.images import randomly_turned
 
 EVENTS = 500_000
 RUN = """
@@ -38,7 +40,7 @@ def main():
     events = join([simulate(name, 1000) for name in ("zprime", "qcd")])
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "large.sample")
-        events[np.arange(EVENTS) % len(events)].save(path)
+        randomly_turned(events[np.arange(EVENTS) % len(events)], np.random.default_rng(0)).save(path)
         peak = peak_megabytes(RUN.format(path=str(path), **vars(options)))
         print(f"{EVENTS:,} events, {path.stat().st_size / 1e6:.0f} MB on disk: {peak:.0f} MB at the peak")
 

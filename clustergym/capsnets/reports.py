@@ -10,12 +10,14 @@ import numpy as np
 from clustergym.capsnets import plots
 from clustergym.capsnets.metrics import estimate, measure, roc_curves
 from clustergym.capsnets.sample import Sample, is_sample_file, load_sample
-from clustergym.capsnets.simulation import read_batches
+from clustergym.capsnets.simulation import read_batches, refuse_reading_options
 from clustergym.capsnets.tagger import Tagger
 from clustergym.capsnets.trees import baseline_lengths, baselines_for
 from clustergym.core.errors import InputError
 from clustergym.core.figures import save_figure
 from clustergym.core.files import PathLike, atomic_path
+
+_NOT_CSV = ("parquet", "json", "tsv", "xlsx", "npy", "npz", "root", "h5", "gz", "bz2", "xz", "zst", "zip")
 
 
 def evaluate(
@@ -38,6 +40,8 @@ def evaluate(
         )
     sample = tagger.in_own_classes(sample)
     test = sample if every_event else sample[sample.part("test")]
+    test.check_distinct()
+    tagger.check_unseen(test)
     capsules = tagger.capsules(test)
     lengths = {tagger.architecture.model: np.linalg.norm(capsules, axis=-1)}
     if baselines:
@@ -56,19 +60,26 @@ def evaluate(
 
 
 def predictions(
-    tagger: Tagger, path: PathLike, *, detector: str = "auto", estimator: str = "difference", seed: int = 0
+    tagger: Tagger,
+    path: PathLike,
+    *,
+    detector: str = "auto",
+    estimator: str = "difference",
+    seed: int = 0,
+    **reading: Any,
 ) -> Iterator[dict[str, Any]]:
     """A row for each event of a sample or an event file: its score, and each class's capsule length.
 
     An event that fails the tagger's selection is scored too, but is unlike any that the tagger learned from:
-    its `selected` is 0.
+    its `selected` is 0. `reading` holds options of `read_events`.
     """
+    refuse_reading_options([path], reading)
     batches: Iterable[tuple[Sample, np.ndarray]]
     if is_sample_file(path):
         sample = load_sample(path)
         batches = [(sample, np.ones(len(sample), bool))]
     else:
-        batches = read_batches(path, tagger.selection, detector=detector, seed=seed)
+        batches = read_batches(path, tagger.selection, detector=detector, seed=seed, **reading)
     names, first = ["selected", "score", *(f"length_{name}" for name in tagger.classes)], 0
     for batch, passed in batches:
         lengths = tagger.lengths(batch)
@@ -80,6 +91,8 @@ def predictions(
 
 def write_csv(rows: Iterable[dict[str, Any]], path: PathLike) -> tuple[int, int]:
     """Write predictions. Returns the number of events, and of selected ones."""
+    if Path(path).suffix[1:].lower() in _NOT_CSV:
+        raise InputError(f"cannot write {path}: scores are written as plain CSV, so end the name in .csv")
     events = selected = 0
     with atomic_path(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)

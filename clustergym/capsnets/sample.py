@@ -1,9 +1,11 @@
 """Labelled calorimeter events, stored sparsely: a list of hits from which every kind of image is drawn."""
 
+import hashlib
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -58,7 +60,7 @@ class Sample:
     """Event i has hits `offsets[i]:offsets[i + 1]` and the class `classes[labels[i]]`. Class 0 is the signal.
 
     `jets` is (events, 2, 4): the pT, η, φ and mass of the two leading jets, or zeros where there is none.
-    `selection` names the jets and cuts that made it.
+    `selection` names the jets and cuts that made it, and `detector` what made its towers, if that is known.
     """
 
     hits: Hits
@@ -67,6 +69,7 @@ class Sample:
     labels: np.ndarray
     classes: tuple[str, ...]
     selection: str
+    detector: str = ""
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -82,7 +85,7 @@ class Sample:
         offsets = offsets_of(counts)
         rows = np.repeat(starts - offsets[:-1], counts) + np.arange(offsets[-1])
         hits = Hits(*(column[rows] for column in self.hits))
-        return Sample(hits, offsets, self.jets[which], self.labels[which], self.classes, self.selection)
+        return replace(self, hits=hits, offsets=offsets, jets=self.jets[which], labels=self.labels[which])
 
     def event_of_hits(self) -> np.ndarray:
         return event_of_rows(np.diff(self.offsets))
@@ -127,13 +130,38 @@ class Sample:
             total = zlib.crc32(np.ascontiguousarray(array).data, total)
         return total
 
+    def fingerprints(self) -> np.ndarray:
+        """64 bits for each event, by which it is known in any sample. Empty events get 0."""
+        columns, found = self.hits[:3], np.zeros(len(self), np.int64)
+        for event, (start, end) in enumerate(pairwise(self.offsets.tolist())):
+            if content := b"".join(column[start:end].tobytes() for column in columns):
+                found[event] = int.from_bytes(hashlib.sha256(content).digest()[:8], signed=True)
+        return found
+
+    def repeats(self) -> np.ndarray:
+        """A mask of the events that are copies of earlier ones."""
+        fingerprints = self.fingerprints()
+        repeated = fingerprints != 0
+        repeated[np.unique(fingerprints, return_index=True)[1]] = False
+        return repeated
+
+    def check_distinct(self) -> None:
+        """Refuse repeated events: one copy could train, and another test."""
+        if (repeated := self.repeats()).any():
+            raise InputError(
+                f"{repeated.sum():,} of {len(self):,} events repeat earlier ones, as those of two runs at "
+                "one seed do; give each run its own seed= (--seed), or keep sample[~sample.repeats()] "
+                "(tagger prepare --drop-repeats)"
+            )
+
     def check_trainable(self) -> None:
-        """Refuse a sample that lacks a class, or in which a part would."""
+        """Refuse a sample that repeats events or lacks a class, or in which a part would lack one."""
         if len(self.classes) < 2:
             raise InputError(f"training needs at least two classes, and every event is {self.classes[0]!r}")
         for name, size in self.class_sizes().items():
             if size < 5:
                 raise InputError(f"the 3:1:1 split needs five events of each class, and {name!r} has {size}")
+        self.check_distinct()
 
     def towers(self) -> Events:
         """The towers as four-momenta: `events=` for a jet env, and one by one the input of `jet_graph`."""
@@ -145,7 +173,7 @@ class Sample:
     def save(self, path: PathLike) -> None:
         arrays = self.hits._asdict() | {"offsets": self.offsets, "jets": self.jets, "labels": self.labels}
         about = {"version": VERSION, "classes": self.classes, "selection": self.selection}
-        save_weights(path, _KIND, about, arrays)
+        save_weights(path, _KIND, about | {"detector": self.detector}, arrays)
 
 
 def split_by_source(sources: np.ndarray) -> np.ndarray:
@@ -185,13 +213,25 @@ def load_sample(path: PathLike) -> Sample:
     if about["version"] > VERSION:
         raise InputError(f"{path} has sample version {about['version']}; upgrade clustergym to read it")
     try:
-        hits = as_hits([arrays.pop(name) for name in Hits._fields])
-        sample = Sample(hits, **arrays, classes=tuple(about["classes"]), selection=about["selection"])
+        hits = as_hits([arrays[name] for name in Hits._fields])
+        parts = arrays["offsets"], arrays["jets"], arrays["labels"]
+        sample = Sample(hits, *parts, tuple(about["classes"]), about["selection"], about.get("detector", ""))
     except (KeyError, TypeError) as error:
         raise InputError(f"{path} lacks a part of a sample: {error}") from error
     if not _is_consistent(sample):
         raise InputError(f"{path} holds hits, jets and labels that do not fit each other")
     return sample
+
+
+def _shared_detector(samples: Sequence[Sample]) -> str:
+    classes = {sample.detector: sample.classes for sample in samples if sample.detector}
+    if len(classes) > 1 and set(classes) != {"delphes", "none"}:  # a file's towers are mostly Delphes'
+        uses = "; ".join(f"{' and '.join(own)}: {detector}" for detector, own in classes.items())
+        raise InputError(
+            f"these events have different detectors ({uses}), which a tagger would learn to tell apart; "
+            "give all as towers, or all as particles with PDG ids and one detector= (--detector)"
+        )
+    return next(iter(classes), "")
 
 
 def join(samples: Sequence[Sample]) -> Sample:
@@ -201,6 +241,7 @@ def join(samples: Sequence[Sample]) -> Sample:
         raise InputError(f"samples need one selection to be joined, and these have {sorted(selections)}")
     if len(samples) == 1:
         return samples[0]
+    detector = _shared_detector(samples)
     classes = tuple(dict.fromkeys(name for sample in samples for name in sample.classes))
     return Sample(
         Hits(*map(np.concatenate, zip(*(sample.hits for sample in samples), strict=True))),
@@ -209,4 +250,5 @@ def join(samples: Sequence[Sample]) -> Sample:
         np.concatenate([sample.in_classes(classes).labels for sample in samples]),
         classes,
         samples[0].selection,
+        detector,
     )

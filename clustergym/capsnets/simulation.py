@@ -3,9 +3,10 @@
 import hashlib
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -99,7 +100,7 @@ def simulate(
             progress(count - missing, count)
         if not missing:
             break
-    return join(parts)
+    return replace(join(parts), detector=detector)
 
 
 def across_cuts(process: str, count: int, seed: int = 0) -> list[tuple[Sample, float]]:
@@ -133,39 +134,21 @@ def read_batches(
     detector: str = "auto",
     label: str | None = None,
     seed: int = 0,
-    limit: int | None = None,
+    **reading: Any,
 ) -> Iterator[tuple[Sample, np.ndarray]]:
-    """Every event of a file that `read_events` reads, in batches, each with the mask of those that pass.
-
-    With the "auto" detector, particles that have PDG ids go through the simple calorimeter, and all else
-    is taken for towers. Events are labelled `label`, or as the file labels them, or by its name.
-    """
-    for batch in stream_events(path, _FILE_BATCH, limit=limit):
-        automatic = "simple" if "pdg_id" in batch.per_particle else "none"
-        detect = _detector(automatic if detector == "auto" else detector)
-        seen = detect(batch, whole_number("seed", seed, 0) + batch.first_event)
+    """As `read_sample`, but every event, in batches, each with the mask of those that pass."""
+    for batch in stream_events(path, _FILE_BATCH, **reading):
+        has_ids = "pdg_id" in batch.per_particle
+        used = ("simple" if has_ids else "none") if detector == "auto" else detector
+        seen = _detector(used)(batch, whole_number("seed", seed, 0) + batch.first_event)
         sample, passed = select(seen, selection, label or Path(path).name.partition(".")[0], particles=batch)
         if label is None and "label" in batch.per_event:
             sample = sample.relabelled(batch.per_event["label"].astype(str).tolist())
-        yield sample, passed
-
-
-def prepare(
-    files: Mapping[str, str | None], selection: str = "dijet", *, detector: str = "auto", seed: int = 0
-) -> Sample:
-    """One sample from files of events, each with its label or None, and from samples."""
-    parts = [
-        load_sample(path)
-        if is_sample_file(path)
-        else read_sample(path, selection, detector=detector, label=label, seed=seed)
-        for path, label in files.items()
-    ]
-    return join(
-        [
-            part if label is None else part.relabelled([label] * len(part))
-            for part, label in zip(parts, files.values(), strict=True)
-        ]
-    )
+        # Without ids all is taken for hadrons, which makes it another detector.
+        yield (
+            replace(sample, detector=used if has_ids or used == "none" else f"{used} without PDG ids"),
+            passed,
+        )
 
 
 def read_sample(
@@ -175,11 +158,58 @@ def read_sample(
     detector: str = "auto",
     label: str | None = None,
     seed: int = 0,
-    limit: int | None = None,
+    **reading: Any,
 ) -> Sample:
-    """The events of a file that pass the selection; see `read_batches`."""
-    batches = read_batches(path, selection, detector=detector, label=label, seed=seed, limit=limit)
+    """Make a sample from an event file.
+
+    Args:
+        path: any file that `read_events` reads.
+        selection: "dijet", "jet" or "tth".
+        detector: "simple", "delphes" or "none". With "auto", particles that have PDG ids go through the
+            simple calorimeter, and all else is taken for towers.
+        label: the events' class. By default they are labelled as the file labels them, or by its name.
+        seed: of the detector.
+        **reading: options of `read_events`, such as `collection` and `limit`.
+
+    Returns:
+        The events that pass the selection. The first label is the signal, but of "top" and "qcd" it is "top".
+
+    Example:
+        >>> sample = read_sample("delphes.root", "jet", label="top", limit=1000)
+    """
+    batches = read_batches(path, selection, detector=detector, label=label, seed=seed, **reading)
     sample = join([batch[passed] for batch, passed in batches])
     if not len(sample):
         raise InputError(f"{path}: no event passes the {selection} selection")
+    return sample.with_signal("top") if sample.classes == ("qcd", "top") else sample
+
+
+def refuse_reading_options(paths: Iterable[PathLike], reading: Mapping[str, Any]) -> None:
+    """Options for event files would be ignored if there are only samples to read."""
+    if (given := [name for name, value in reading.items() if value]) and all(map(is_sample_file, paths)):
+        raise InputError(f"{given[0]}= (--{given[0].replace('_', '-')}) is for event files, not for samples")
+
+
+def prepare(
+    files: Mapping[str, str | None],
+    selection: str = "dijet",
+    *,
+    detector: str = "auto",
+    seed: int = 0,
+    drop_repeats: bool = False,
+    **reading: Any,
+) -> Sample:
+    """One sample from files of events, each with its label or None, and from samples; see `read_sample`."""
+    refuse_reading_options(files, reading)
+
+    def read(path: str, label: str | None) -> Sample:
+        if not is_sample_file(path):
+            return read_sample(path, selection, detector=detector, label=label, seed=seed, **reading)
+        stored = load_sample(path)
+        return stored if label is None else stored.relabelled([label] * len(stored))
+
+    sample = join([read(path, label) for path, label in files.items()])
+    if drop_repeats:
+        return sample[~sample.repeats()]
+    sample.check_distinct()
     return sample

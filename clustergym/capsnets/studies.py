@@ -3,8 +3,8 @@
 import json
 import math
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -41,8 +41,8 @@ class Setup:
     """How to run a study. `events` (for each process), `epochs` and `seeds` override the size's own.
 
     `only` keeps some of the study's models. Each network is trained `seeds` times, from `seed` on. `file`
-    holds labelled top and QCD jets for the top-jets study. `report` is told what is under way, how much of it
-    is done, and of how much.
+    holds labelled top and QCD jets for the top-jets study, and is read with the options in `reading`.
+    `report` is told what is under way, how much of it is done, and of how much.
     """
 
     folder: PathLike
@@ -57,6 +57,7 @@ class Setup:
     device: str = "auto"
     n_jobs: int = 1
     report: Callable[[str, int, int], object] = lambda *_: None
+    reading: Mapping[str, Any] = field(default_factory=dict)
 
 
 class _Result(NamedTuple):
@@ -85,11 +86,11 @@ def _simulated(counts: dict[str, int], setup: Setup) -> Sample:
     return join([one(*wanted) for wanted in counts.items()])
 
 
-def _from_file(path: PathLike, count: int) -> Sample:
-    sample = read_sample(path, "jet", limit=3 * count)
+def _from_file(path: PathLike, count: int, reading: Mapping[str, Any]) -> Sample:
+    sample = read_sample(path, "jet", **{"limit": 3 * count, **reading})
     if set(sample.classes) != {"top", "qcd"}:
         raise InputError(f"{path} must hold jets labelled top and qcd, not {', '.join(sample.classes)}")
-    return sample.with_signal("top")[sample.places() < count]
+    return sample[sample.places() < count]
 
 
 def _merged(study: Study, count: int, setup: Setup) -> Sample:
@@ -182,7 +183,7 @@ def run_study(name: str, setup: Setup) -> dict[str, Any]:
         whole_number("seeds", setup.seeds, 1)
     count = whole_number("events", study.events_at(setup.size) if setup.events is None else setup.events, 5)
     counts = dict.fromkeys(study.processes, count)
-    sample = _simulated(counts, setup) if setup.file is None else _from_file(setup.file, count)
+    sample = _simulated(counts, setup) if setup.file is None else _from_file(setup.file, count, setup.reading)
     test = sample[sample.part("test")]
     results = {
         entry.name: _fit(entry, _merged(study, count, setup) if entry.merged else sample, test, setup)

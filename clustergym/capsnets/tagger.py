@@ -3,7 +3,7 @@
 import copy
 import logging
 import warnings
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -39,12 +39,18 @@ def choose_device(name: str = "auto", index: int = 0) -> torch.device:
 
 @dataclass(eq=False)
 class Tagger:
-    """`classes[0]` is the signal. `selection` is that of the events it was trained on."""
+    """`classes[0]` is the signal. `selection` is that of the events it was trained on.
+
+    `seen` holds the fingerprints of the events that trained and validated it, and `sample_checksum` is that
+    of their sample. Some files have only the checksum.
+    """
 
     network: Network
     architecture: Architecture
     classes: tuple[str, ...]
     selection: str
+    seen: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64), repr=False)
+    sample_checksum: int | None = None
 
     @property
     def device(self) -> torch.device:
@@ -82,9 +88,21 @@ class Tagger:
             raise InputError(f"the tagger knows the classes {', '.join(self.classes)}, and not {name!r}")
         return sample.in_classes(self.classes)
 
+    def check_unseen(self, sample: Sample) -> None:
+        """Refuse to be tested on events that it learned from."""
+        known = np.isin(sample.fingerprints(), self.seen[self.seen != 0]).sum()
+        if known or sample.checksum() == self.sample_checksum:
+            share = f"{known:,}" if known else "most"
+            raise InputError(
+                f"the tagger learned from {share} of these {len(sample):,} events; "
+                "test it on its own sample without every_event= (--all), or on events of another seed"
+            )
+
     def save(self, path: PathLike, training: Any = None) -> None:
         """Write the tagger, and with it the state of a training run if one is given."""
-        state, arrays = flatten_state({"network": self.network.state_dict(), "training": training})
+        state, arrays = flatten_state(
+            {"network": self.network.state_dict(), "training": training, "seen": self.seen}
+        )
         about = {"version": VERSION, "architecture": asdict(self.architecture), "state": state}
         save_weights(path, _KIND, about | {"classes": self.classes, "selection": self.selection}, arrays)
 
@@ -139,7 +157,10 @@ def load_checkpoint(path: PathLike) -> tuple[Tagger, Any]:
         with torch.random.fork_rng([]):
             network = architecture.build(len(about["classes"]))
         network.load_state_dict(state["network"])
-        return Tagger(network, architecture, tuple(about["classes"]), about["selection"]), state["training"]
+        tagger = Tagger(network, architecture, tuple(about["classes"]), about["selection"])
+        tagger.seen, training = state.get("seen", tagger.seen), state["training"]
+        tagger.sample_checksum = training and training["identity"]["sample"]
+        return tagger, training
     except (KeyError, TypeError, RuntimeError) as error:
         raise InputError(f"{path} does not hold the network that it describes: {str(error)[:200]}") from error
 

@@ -74,8 +74,10 @@ class _Run:
         with torch.random.fork_rng([]):
             torch.default_generator.manual_seed(schedule.seed)
             network = architecture.build(len(sample.classes)).to(ranks.device)
+        seen = np.delete(sample.fingerprints(), sample.part("test"))
         self.live, self.average, self.best = (
-            Tagger(copy.deepcopy(network), architecture, sample.classes, sample.selection) for _ in range(3)
+            Tagger(copy.deepcopy(network), architecture, sample.classes, sample.selection, seen)
+            for _ in range(3)
         )
         self.weights = list(self.live.network.parameters())
         self.optimiser = torch.optim.Adam(self.weights, LEARNING_RATE, fused=True)

@@ -9,6 +9,7 @@ import typer
 
 from clustergym.cli.options import Json, Seed, refuse_overwriting
 from clustergym.cli.progress import progress_bar
+from clustergym.core.errors import InputError
 
 tagger = typer.Typer(
     help="Tag collider events and jets with capsule networks.\n\n"
@@ -89,6 +90,9 @@ def prepare(
     selection: Annotated[str, typer.Option(help="dijet, jet (one fat jet) or tth.")] = "dijet",
     signal: Annotated[str | None, typer.Option(help="The signal's label; by default the first.")] = None,
     detector: FileDetector = "auto",
+    drop_repeats: Annotated[
+        bool, typer.Option("--drop-repeats", help="Keep one copy of each event.")
+    ] = False,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
@@ -101,9 +105,11 @@ def prepare(
     labels: dict[str, str | None] = {}
     for file in files:
         label, _, path = ("", "", file) if Path(file).exists() or "=" not in file else file.partition("=")
+        if any(Path(path).samefile(other) for other in labels):
+            raise InputError(f"{path} is named twice")
         labels[path] = label or None
     refuse_overwriting(list(map(Path, labels)), output)
-    sample = simulation.prepare(labels, selection, detector=detector, seed=seed)
+    sample = simulation.prepare(labels, selection, detector=detector, seed=seed, drop_repeats=drop_repeats)
     _save_sample(sample if signal is None else sample.with_signal(signal), output, as_json)
 
 
@@ -179,6 +185,7 @@ def evaluate(
     """
     from clustergym.capsnets import load_sample, load_tagger, reports
 
+    refuse_overwriting([file, sample], *(plots.glob("*.png") if plots else ()))
     options: dict[str, Any] = {"every_event": every_event, "estimator": estimator, "baselines": baselines}
     rows = reports.evaluate(
         load_tagger(file, device), load_sample(sample), figures=plots, seed=seed, **options
@@ -261,6 +268,7 @@ def study(
     """
     from clustergym.capsnets.studies import Setup, run_study
 
+    refuse_overwriting([file] if file else [], *folder.glob("*.json"), *folder.glob("*.png"))
     with progress_bar() as report:
         setup = Setup(
             folder, size, events, epochs, only or (), seed, seeds, detector, file, device, n_jobs, report

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from clustergym.capsnets import load_sample, load_tagger
+from clustergym.capsnets import join, load_sample, load_tagger
 from clustergym.cli import app
 from clustergym.core.errors import InputError
 from clustergym.jets import write_events
@@ -37,7 +37,8 @@ def test_evaluate_reports_baselines_and_draws(folder):
     assert [row["tagger"] for row in rows] == ["jet", "adaboost", "trees"]
     assert rows[0]["auc"]["value"] > 0.9
     assert len(list((folder / "plots").glob("*.png"))) == 5
-    assert run("evaluate", *files, "--all", "--json")["results"][0]["events"] == len(load_sample(files[1]))
+    join([toy_dijets("$^top$", 0.2, 7, seed=1), toy_dijets("narrow", 0.04, 6, seed=1)]).save(folder / "fresh")
+    assert run("evaluate", files[0], folder / "fresh", "--all", "--json")["results"][0]["events"] == 13
 
 
 def test_predict_scores_every_event_of_a_file(folder):
@@ -70,6 +71,10 @@ def test_one_class_can_be_scored_but_not_learned_or_judged(folder):
         ("train toy.sample -o toy.sample", "where 'tagger' is needed"),
         ("train wide.parquet -o new.tagger", "not a clustergym tagger sample"),
         ("predict toy.tagger wide.parquet -o wide.parquet", "is an input"),
+        ("predict toy.tagger wide.parquet -o scores.parquet", "plain CSV"),
+        ("prepare wide.parquet narrow.parquet -o ./wide.parquet", "is an input"),
+        ("prepare a=wide.parquet b=./wide.parquet -o new.sample", "named twice"),
+        ("evaluate toy.tagger toy.sample --all", "learned from"),
         ("export toy.tagger -o toy.tagger", "is an input"),
         ("prepare wide.parquet -o new.sample --signal top", "signal must be one of"),
         ("simulate qcd tth -o new.sample", "cannot be mixed"),
@@ -87,3 +92,29 @@ def test_a_small_study_goes_from_pythia_to_verdicts(tmp_path):
     printed = run("study", "top-jets", "--size", "small", "--folder", tmp_path, "--n-jobs", 1)
     assert "CapsNet level CNN, against qcd" in printed
     assert json.loads((tmp_path / "top-jets.json").read_text())["events"] == {"zprime": 15, "qcd": 15}
+
+
+def test_no_command_replaces_an_input_or_a_trained_tagger(folder, tmp_path):
+    trained = (folder / "toy.tagger").read_bytes()
+    (tmp_path / "roc.png").write_bytes(trained)
+    with pytest.raises(InputError, match="is an input"):
+        run("evaluate", tmp_path / "roc.png", folder / "toy.sample", "--plots", tmp_path)
+    with pytest.raises(InputError, match="is an input"):
+        run("study", "top-jets", "--file", tmp_path / "roc.png", "--folder", tmp_path)
+    with pytest.raises(InputError, match="another seed"):
+        options = "--model", "jet", "--batch-size", 4, "--seed", 1
+        run("train", folder / "toy.sample", *options, "-o", tmp_path / "roc.png")
+    assert (tmp_path / "roc.png").read_bytes() == trained
+    unnamed = CliRunner().invoke(app, ["tagger", "train", str(folder / "toy.sample")])
+    assert unnamed.exit_code == 2 and "--output" in unnamed.output
+
+
+def test_two_simulations_at_one_seed_are_not_pooled(tmp_path):
+    paths = [tmp_path / f"{count}.sample" for count in (7, 12)]
+    for path in paths:
+        run("simulate", "zprime", "--events", path.stem, "--n-jobs", 1, "-o", path)
+    with pytest.raises(InputError, match="7 of 19 events repeat"):
+        run("prepare", *paths, "-o", tmp_path / "pooled.sample")
+    run("prepare", *paths, "--drop-repeats", "-o", tmp_path / "pooled.sample")
+    assert load_sample(tmp_path / "pooled.sample").checksum() == load_sample(paths[1]).checksum()
+    assert load_sample(tmp_path / "pooled.sample").detector == "simple"
