@@ -1,11 +1,13 @@
 """Files that each format version wrote, and what they gave then. Never rewrite them: add new ones."""
 
+import shutil
 from pathlib import Path
 
 import pytest
 
 from clustergym.agents.agent import Agent
 from clustergym.agents.dqn import DQN
+from clustergym.agents.training import Run, train
 from clustergym.capsnets import load_sample, load_tagger
 from clustergym.jets import read_events
 
@@ -22,6 +24,17 @@ def test_an_agent_and_its_checkpoint():
         assert each.predict(observations)[0].tolist() == [1, 0, 0, 0, 2, 0, 3, 0, 0, 0, 4, 2]
     agent.make_env()
     assert model.learn(20, reset_num_timesteps=False).num_timesteps == 620
+
+
+def test_an_unfinished_run_resumes(tmp_path):
+    shutil.copy(STORED / "unfinished-v1.checkpoint.safetensors", tmp_path / "a.checkpoint.safetensors")
+    (tmp_path / "edges.csv").write_text("a,b\nb,c\nc,a\nc,d\nd,e\ne,f\nf,d\n")
+    settings = {"hidden": (4,), "n_envs": 2, "buffer_size": 16}
+    run = Run(steps=64, settings=settings, files=(tmp_path / "edges.csv",))
+    with pytest.warns(UserWarning, match="by name only"):
+        curve = train(run, tmp_path / "a.safetensors").origin["curve"]
+    assert curve[0] == Agent.load(STORED / "unfinished-v1.checkpoint.safetensors").origin["curve"][0]
+    assert curve[-1]["steps"] == 64
 
 
 @pytest.mark.parametrize("name", ["events-v1.parquet", "events-v1.npz"])

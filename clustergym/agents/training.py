@@ -1,14 +1,17 @@
 """One training run with any algorithm: validation, selection, checkpoints and resuming."""
 
+import hashlib
 import json
 import threading
 import time
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol
 
 import gymnasium as gym
+import numpy as np
 
 from clustergym.agents.agent import Agent, load_checkpoint
 from clustergym.agents.progress import Monitor
@@ -16,6 +19,8 @@ from clustergym.agents.tasks import task_for
 from clustergym.core.errors import InputError, refusing_unknown_options, require, whole_number
 from clustergym.core.files import PathLike
 from clustergym.core.torch_state import flatten_state, restore_state
+from clustergym.graphs import as_graph
+from clustergym.jets import as_events
 
 VALIDATIONS = 20
 SECONDS_BETWEEN_CHECKPOINTS = 30
@@ -65,7 +70,11 @@ class Run:
             json.dumps(described, default=lambda value: getattr(value, "__name__", repr(value)))
         )
 
-    def learner(self) -> Learner:
+    def options(self) -> dict[str, Any]:
+        """The env's options, with the files read."""
+        return task_for(self.env_id).training_options(self.files, self.reading) | self.env_options
+
+    def learner(self, options: dict[str, Any]) -> Learner:
         assert self.algorithm
         if self.algorithm == "evolution":
             from clustergym.agents.evolution import Evolution, EvolutionConfig
@@ -73,7 +82,6 @@ class Run:
             if self.files or self.env_options != task_for(self.env_id).env_defaults:
                 raise InputError("evolution draws its own graphs, and takes no files or env options")
             return Evolution(EvolutionConfig(**self.settings), self.seed)
-        options = task_for(self.env_id).training_options(self.files, self.reading) | self.env_options
         if self.algorithm == "dqn":
             dqn = require("clustergym.agents.dqn", "train").DQN
             return dqn(gym.make(self.env_id, **options), seed=self.seed, **self.settings)
@@ -85,11 +93,27 @@ def checkpoint_path(output: PathLike) -> Path:
     return Path(output).with_suffix(".checkpoint.safetensors")
 
 
+def _inputs_digest(options: dict[str, Any]) -> str:
+    """A hash of the graphs and events among env options. Names alone do not tell two inputs apart."""
+    arrays, graphs = [], options.get("graph")
+    if not (graphs is None or callable(graphs) or isinstance(graphs, Iterator)):
+        for graph in map(as_graph, graphs if isinstance(graphs, list | tuple) else [graphs]):
+            arrays += [graph.indptr, graph.indices, graph.weights]
+    for name in ("events", "minimum_bias"):
+        if options.get(name) is not None:
+            events = as_events(options[name])
+            arrays += [events.offsets, events.momenta, events.per_particle.get("collision", np.empty(0))]
+    digests = (hashlib.sha256(np.ascontiguousarray(array).data).digest() for array in arrays)
+    return hashlib.sha256(b"".join(digests)).hexdigest()[:16]
+
+
 class _Trainer:
     def __init__(self, run: Run, output: PathLike) -> None:
         self.run, self.task, self.checkpoint = run, task_for(run.env_id), checkpoint_path(output)
         with refusing_unknown_options():
-            self.learner = run.learner()
+            options = run.options()
+            self.learner = run.learner(options)
+        self.origin = run.origin() | {"inputs": _inputs_digest(options if run.files else run.env_options)}
         self.curve: list[dict[str, float]] = []
         self.best, self.saved_at = self.learner.export(), time.monotonic()
         if self.checkpoint.exists():
@@ -98,18 +122,23 @@ class _Trainer:
 
     def _resume(self) -> None:
         self.best, training = load_checkpoint(self.checkpoint)
-        asked, stored = self.run.origin(), self.best.origin
-        changed = [name for name in asked if asked[name] != stored.get(name)]
+        # The oldest checkpoints name their files, but have no digest of them.
+        stored = {"inputs": self.origin["inputs"]} | self.best.origin
+        changed = [name for name, value in self.origin.items() if value != stored.get(name)]
         if changed or self.best.interface.env_id != self.run.env_id:
+            other = (changed or ["env"])[0]
+            cause = "on other graphs or events" if other in ("files", "inputs") else f"with another {other}"
             raise InputError(
-                f"{self.checkpoint} is from an unfinished run with another {(changed or ['env'])[0]}: "
-                "repeat that run's command to resume it, or delete the file"
+                f"{self.checkpoint} is from an unfinished run {cause}: "
+                "repeat that run's command to resume it, or delete the file (--restart)"
             )
+        if self.run.files and "inputs" not in self.best.origin:
+            warnings.warn(f"{self.checkpoint} knows its files by name only; resuming on these", stacklevel=4)
         self.curve = stored["curve"]
         self.learner.load_state_dict(restore_state(*training)["learner"])
 
     def result(self) -> Agent:
-        return replace(self.best, origin=self.run.origin() | {"curve": self.curve})
+        return replace(self.best, origin=self.origin | {"curve": self.curve})
 
     def save(self) -> None:
         self.result().save(self.checkpoint, flatten_state({"learner": self.learner.state_dict()}))

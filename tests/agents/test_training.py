@@ -12,6 +12,7 @@ from clustergym.agents.agent import Agent, load_checkpoint
 from clustergym.agents.graph_evaluation import evaluate_on_graphs
 from clustergym.agents.training import Run, checkpoint_path, train
 from clustergym.graphs import read_graph
+from clustergym.jets import sample_events, write_events
 
 
 class StopAfter(threading.Event):
@@ -62,6 +63,40 @@ def test_every_algorithm_stops_and_resumes_with_its_whole_state(tmp_path, run, t
         train(Run(**vars(run) | {"seed": 1}), output)
     train(run, output)
     assert Agent.load(output).origin["curve"][-1]["steps"] >= run.steps
+
+
+def test_a_checkpoint_resumes_on_the_same_data_only(tmp_path):
+    def start(folder, text, **reading):
+        (tmp_path / folder).mkdir(exist_ok=True)
+        (file := tmp_path / folder / "edges.csv").write_text(f"source,target,weight\na,b,1\n{text}\n")
+        return train(Run(steps=640, files=(file,), reading=reading), tmp_path / "a", stop=StopAfter(0))
+
+    start("first", "b,c,2")
+    for folder, text in [("other", "a,c,2"), ("first", "b,c,3")]:
+        with pytest.raises(ValueError, match="unfinished run on other graphs"):
+            start(folder, text)
+    with pytest.raises(ValueError, match="another reading"):
+        start("first", "b,c,2", weight=None)
+    start("moved", "b,c,2")
+    assert load_checkpoint(checkpoint_path(tmp_path / "a"))[0].origin["curve"][0]["steps"] == 0
+
+
+@pytest.mark.parametrize("given", ["graph", "events"])
+def test_other_inputs_of_the_same_description_do_not_resume(tmp_path, given):
+    def start(index):
+        write_events(sample_events("qcd")[index : index + 1], file := tmp_path / "events.npz")
+        ring = np.roll(np.eye(50), index + 1, axis=0)  # too large for its repr to show the difference
+        ring[:3] = ring[-3:] = ring[:, :3] = ring[:, -3:] = 0
+        runs = {
+            "graph": Run(steps=640, env_options={"graph": ring + ring.T}),
+            "events": Run("CambridgeCluster-v0", steps=640, files=(file,)),
+        }
+        train(runs[given], tmp_path / "a", stop=StopAfter(0))
+
+    start(0)
+    start(0)
+    with pytest.raises(ValueError, match="on other graphs or events"):
+        start(1)
 
 
 @pytest.mark.parametrize("signal_number", [signal.SIGKILL, signal.SIGINT])
