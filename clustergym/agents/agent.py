@@ -14,41 +14,10 @@ from clustergym.core.files import PathLike
 from clustergym.core.network import Network, choose_each, pack, workspace
 from clustergym.core.weights import Arrays, load_weights, save_weights
 from clustergym.envs import ENTRY_POINTS
+from clustergym.envs.interface import Interface
 
 Layers = list[tuple[np.ndarray, np.ndarray]]
 PRETRAINED = Path(__file__).with_name("pretrained")
-
-
-@dataclass(frozen=True)
-class Interface:
-    """What an env shows and takes. `features` is empty for an env without slots."""
-
-    env_id: str | None
-    features: tuple[str, ...]
-    n_inputs: int
-    n_actions: int
-
-    @classmethod
-    def of(cls, env: Any) -> "Interface":
-        """From a Gymnasium env, scalar or vector, or an SB3 `VecEnv`."""
-        observations = getattr(env, "single_observation_space", env.observation_space)
-        actions = getattr(env, "single_action_space", env.action_space)
-        if not (isinstance(observations, gym.spaces.Box) and len(observations.shape) == 1):
-            raise InputError(f"the observation space must be a flat Box, not {observations}")
-        if not isinstance(actions, gym.spaces.Discrete) or actions.start:
-            raise InputError(f"the action space must be Discrete and start at 0, not {actions}")
-        spec, features = _attribute(env, "spec"), _attribute(env, "features") or ()
-        if len(features) * actions.n != observations.shape[0]:  # a wrapper has reshaped the slots
-            features = ()
-        return cls(spec and spec.id, tuple(features), observations.shape[0], int(actions.n))
-
-
-def _attribute(env: Any, name: str) -> Any:
-    if hasattr(env, "get_attr"):  # envs of any kind, side by side
-        ask = env.get_attr
-        has = env.has_attr(name) if hasattr(env, "has_attr") else env.call("has_wrapper_attr", name)[0]
-        return ask(name)[0] if has else None
-    return getattr(env.unwrapped, name, None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,18 +67,11 @@ class Agent:
 
     @cached_property
     def network(self) -> Network:
-        return pack(self.kind, self.masked, self.layers)
+        return pack(self.kind, self.masked, self.layers, self.interface)
 
     def check_fits(self, env: Any) -> None:
         """Refuse an env that this agent was not made for. A slot network takes any number of slots."""
-        mine, given = self.interface, Interface.of(env)
-        if mine.features != given.features or (mine.env_id and given.env_id not in (None, mine.env_id)):
-            raise InputError(f"this agent was trained on {mine.env_id}, and does not fit {given.env_id}")
-        if self.kind in ("flat", "by_feature") and self._sizes != (given.n_inputs, given.n_actions):
-            raise InputError(
-                f"this agent takes {mine.n_inputs} inputs and {mine.n_actions} actions, "
-                f"but the env has {given.n_inputs} and {given.n_actions}"
-            )
+        self.interface.check_fits(env, self.network.takes_any_slot_count)
 
     def make_env(self, **options: Any) -> Any:
         """The unwrapped clustergym env that this agent was trained on."""
@@ -123,11 +85,11 @@ class Agent:
         self.check_fits(env)
         return env.unwrapped
 
-    def predict(self, observation: Any, *_: Any, **__: Any) -> tuple[Any, None]:
+    def predict(self, observation: Any, *_: Any, action_masks: Any = None, **__: Any) -> tuple[Any, None]:
         """The greedy action for one observation or a batch, returned as SB3 does."""
         batch = np.array(observation, np.float32, order="C", ndmin=2)
         n_features, (n_inputs, n_actions) = len(self.interface.features), self._sizes
-        if self.kind in ("by_slot", "gated"):
+        if self.network.takes_any_slot_count:
             n_actions = max(batch.shape[-1] // n_features, 1)
             n_inputs = n_actions * n_features
         if batch.shape[1:] != (n_inputs,):
@@ -135,8 +97,10 @@ class Agent:
                 f"expected observations of {n_inputs} values, got the shape {np.shape(observation)}"
             )
         n_real = (batch[:, ::n_features] >= 0).sum(axis=1) if n_features else np.full(len(batch), n_actions)
-        actions = np.empty(len(batch), np.int64)
-        choose_each(self.network, batch, n_actions, n_real, workspace(self.network, n_actions), actions)
+        allowed, actions = np.ones((len(batch), n_actions), bool), np.empty(len(batch), np.int64)
+        if action_masks is not None:
+            allowed[:] = action_masks
+        choose_each(self.network, batch, allowed, n_real, workspace(self.network, n_actions), actions)
         return actions if np.ndim(observation) == 2 else actions[0], None
 
     def save(self, path: PathLike, training: tuple[Any, Arrays] | None = None) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from gymnasium.vector import AutoresetMode
 
-from clustergym.agents.agent import Agent, Interface, load_checkpoint
+from clustergym.agents.agent import Agent, load_checkpoint
 from clustergym.agents.networks import NEVER, build_network
 from clustergym.agents.progress import Monitor
 from clustergym.agents.replay import PrioritisedReplay, Replay
@@ -18,6 +18,7 @@ from clustergym.core.errors import InputError, whole_number
 from clustergym.core.files import PathLike
 from clustergym.core.torch_state import flatten_state, restore_state
 from clustergym.envs.base import SlotEnv
+from clustergym.envs.interface import Interface, has_attribute, shows_own
 from clustergym.envs.vector import SlotVectorEnv
 
 
@@ -64,7 +65,7 @@ _LOSSES: dict[str, Any] = {"huber": torch.nn.functional.huber_loss, "mse": torch
 def _vectorised(env: Any, n_envs: int) -> gym.vector.VectorEnv:
     if isinstance(env, str):
         return gym.make_vec(env, n_envs)
-    if isinstance(env, SlotEnv):
+    if isinstance(env, SlotEnv) and env.steps_in_kernel():
         vector = SlotVectorEnv(env.sibling, n_envs)
         vector.spec = env.spec
         return vector
@@ -125,8 +126,9 @@ class DQN:
         config, env = self.config, self.env
         self.num_timesteps = 0 if reset_num_timesteps else self.num_timesteps
         end, updates_owed, loss = self.num_timesteps + total_timesteps, 0.0, float("nan")
+        self._env_has_masks = has_attribute(env, "action_masks")
         observations, infos = env.reset(seed=int(self.rng.integers(2**31)))
-        masks = self._masks(observations, infos)
+        masks = self._masks(env, observations, infos)
         self.replay.start(observations, masks)
         with Monitor(self.num_timesteps, end, progress_bar, self.tensorboard_log) as monitor:
             while self.num_timesteps < end:
@@ -135,7 +137,7 @@ class DQN:
                 epsilon = 1 + explored * (config.final_epsilon - 1)
                 actions = self._act(observations, masks, epsilon)
                 observations, rewards, terminated, truncated, infos = env.step(actions)
-                masks = self._masks(observations, infos)
+                masks = self._masks(env, observations, infos)
                 self.replay.add(actions, rewards, terminated, truncated, observations, masks)
                 self.num_timesteps += env.num_envs
                 if self.replay.n_rows * env.num_envs >= min(config.learning_starts, config.buffer_size):
@@ -147,13 +149,21 @@ class DQN:
                     break
         return self
 
-    def _masks(self, observations: np.ndarray, infos: dict[str, Any]) -> np.ndarray:
-        """From the slots, or else from Gymnasium's `info["action_mask"]`."""
-        if self.masked and self.interface.features:
-            return observations[:, :: len(self.interface.features)] >= 0
+    def _masks(self, env: Any, observations: np.ndarray, infos: dict[str, Any]) -> np.ndarray:
+        """What both the env's `action_masks()` and Gymnasium's `info["action_mask"]` allow."""
+        slots_in_doubt = self.interface.features and not isinstance(env, SlotVectorEnv)
+        if slots_in_doubt and not shows_own(env, self.interface, observations):
+            raise InputError(
+                "a wrapper or subclass changes this env's observations, which the DQN took for slots: "
+                "make the change in a gym.ObservationWrapper"
+            )
+        masks, inner = np.ones((len(observations), self.interface.n_actions), bool), env.unwrapped
+        if self.masked and self._env_has_masks:
+            masks[:] = inner.call("action_masks") if hasattr(inner, "call") else inner.action_masks()
         if self.masked and "action_mask" in infos:
-            return infos["action_mask"].astype(bool)
-        return np.ones((len(observations), self.interface.n_actions), bool)
+            given = infos.get("_action_mask", np.ones(len(masks), bool))  # false for an env that gave none
+            masks[given] &= np.array(list(infos["action_mask"][given]), bool).reshape(-1, masks.shape[1])
+        return masks
 
     def _tensor(self, array: np.ndarray) -> torch.Tensor:
         return torch.as_tensor(array, device=self.device)
@@ -204,7 +214,11 @@ class DQN:
     ) -> tuple[Any, None]:
         """Actions for one observation or a batch."""
         batch = np.atleast_2d(observation)
-        masks = self._masks(batch, {}) if action_masks is None else np.atleast_2d(action_masks).astype(bool)
+        masks = np.ones((len(batch), self.interface.n_actions), bool)
+        if action_masks is not None:
+            masks = np.atleast_2d(action_masks).astype(bool)
+        elif self.masked and self.interface.features:
+            masks = batch[:, :: len(self.interface.features)] >= 0
         actions = self._act(batch, masks, 0.0 if deterministic else self.config.final_epsilon)
         return actions if np.ndim(observation) == 2 else actions[0], None
 

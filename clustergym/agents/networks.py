@@ -6,9 +6,10 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from clustergym.agents.agent import Interface, Layers
+from clustergym.agents.agent import Layers
 from clustergym.core.errors import InputError
 from clustergym.core.network import SMALL_LEAD
+from clustergym.envs.interface import Interface
 
 #: The value of a masked action. It is finite so that multiplying it by zero gives zero.
 NEVER = -1e9
@@ -114,5 +115,6 @@ def build_network(
     kinds = {network.kind: network for network in (QNetwork, PaperNetwork, SlotNetwork)}
     kinds = kinds | {"auto": SlotNetwork} if interface.features else {"flat": QNetwork, "auto": QNetwork}
     if kind not in kinds or not hidden:
-        raise InputError(f"this env takes a network among {sorted(kinds)}, with a hidden layer; not {kind!r}")
+        env = "this env" if interface.features else "an env without slots, or with altered observations,"
+        raise InputError(f"{env} takes a network among {sorted(kinds)}, with a hidden layer; not {kind!r}")
     return kinds[kind](interface, hidden, dueling, dropout)

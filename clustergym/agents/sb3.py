@@ -6,13 +6,20 @@ import gymnasium as gym
 import numpy as np
 import torch
 from stable_baselines3 import DQN
+from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
 
-from clustergym.agents.agent import Agent, Interface
+from clustergym.agents.agent import Agent
 from clustergym.agents.networks import SlotNetwork, export_layers
 from clustergym.core.errors import InputError
+from clustergym.envs.interface import Interface, is_altered, shows_own
+
+_NEEDS_SLOTS = (
+    "MaskedDQN reads its masks from slots, so it needs a clustergym env whose observations and actions no "
+    "wrapper alters. The features are already scaled; to scale rewards, use VecNormalize(norm_obs=False)"
+)
 
 
 class SB3VecEnv(VecEnv):
@@ -86,6 +93,8 @@ class SlotPolicy(DQNPolicy):
         super().__init__(*args, **kwargs)
 
     def make_q_net(self) -> QNetwork:
+        if self.features_extractor_class is not FlattenExtractor:
+            raise InputError("SlotPolicy reads its masks from slots, and takes no features_extractor_class")
         network = super().make_q_net()
         interface = Interface(None, self.features, network.features_dim, int(network.action_space.n))
         network.q_net = torch.nn.Sequential(SlotNetwork(interface, self.net_arch, dueling=False))
@@ -101,8 +110,16 @@ class MaskedDQN(DQN):
         if self.env is not None:
             self.policy_kwargs = self.policy_kwargs | {"features": Interface.of(self.env).features}
         if not self.policy_kwargs["features"]:
-            raise InputError("MaskedDQN reads its masks from slots, so it needs a clustergym env")
+            raise InputError(_NEEDS_SLOTS)
         super()._setup_model()
+
+    def _setup_learn(self, *args: Any, **kwargs: Any) -> Any:
+        earlier, result = self._last_obs, super()._setup_learn(*args, **kwargs)
+        interface, latest = Interface.of(self.env), np.asarray(self._last_obs)
+        was_reset = self._last_obs is not earlier
+        if not interface.features or (was_reset and not shows_own(self.env, interface, latest)):
+            raise InputError(_NEEDS_SLOTS)
+        return result
 
     def _random_real_slots(self, observations: Any) -> np.ndarray:
         real = np.asarray(observations)[..., :: len(self.policy_kwargs["features"])] >= 0
@@ -126,6 +143,31 @@ class MaskedDQN(DQN):
         return actions, actions
 
 
+def _sees_altered(model: Any, interface: Interface) -> bool:
+    """By the kinds of its wrappers, or else by the observations that it has kept."""
+    env, buffer = (
+        model.get_env(),
+        getattr(model, "replay_buffer", None) or getattr(model, "rollout_buffer", None),
+    )
+    if not interface.features:
+        return is_altered(env) or env.has_attr("step_kernel")
+    kept = [] if buffer is None else [buffer.observations[: min(buffer.size(), 1000)]]
+    return not all(interface.could_show(each) for each in [*kept, model._last_obs] if each is not None)
+
+
+@torch.no_grad()
+def _scores_alike(policy: Any, agent: Agent) -> bool:
+    """Whether a flat agent's layers give the policy's own Q-values or logits, up to a constant."""
+    inputs = np.random.default_rng(0).uniform(-2, 2, (256, agent.interface.n_inputs)).astype(np.float32)
+    mine, tensor = inputs, torch.as_tensor(inputs, device=policy.device)
+    for index, (weight, bias) in enumerate(agent.layers):
+        mine = (np.maximum(mine, 0) if index else mine) @ weight.T + bias
+    policy.set_training_mode(False)
+    is_dqn = isinstance(policy, DQNPolicy)
+    theirs = policy.q_net(tensor) if is_dqn else policy.get_distribution(tensor).distribution.logits
+    return bool(np.ptp(theirs.numpy(force=True) - mine, axis=1).max() <= 1e-5 * (1 + np.abs(mine).max()))
+
+
 def export_agent(model: Any) -> Agent:
     """The greedy policy of an SB3 DQN, MaskedDQN, PPO or MaskablePPO, to save or run compiled."""
     policy = model.policy
@@ -133,10 +175,23 @@ def export_agent(model: Any) -> Agent:
         raise InputError(
             "only ReLU networks run compiled: pass policy_kwargs={'activation_fn': torch.nn.ReLU}"
         )
-    if model.get_env() is None or model.get_vec_normalize_env() is not None:
-        raise InputError("the model needs its env, and that env must not normalise observations")
+    if policy.features_extractor_class is not FlattenExtractor:
+        raise InputError("a features extractor does not run compiled: shape the network with net_arch")
+    if model.get_env() is None:
+        raise InputError("the model needs its env: pass env= when loading it")
+    interface = Interface.of(model.get_env())
+    if _sees_altered(model, interface):
+        raise InputError(
+            "a wrapper alters this model's observations or actions, so the exported agent would play "
+            "differently: train without it. VecNormalize(norm_obs=False) is fine"
+        )
     is_dqn, by_slot = isinstance(model, DQN), isinstance(policy, SlotPolicy)
     layers = export_layers([policy.q_net] if is_dqn else [policy.mlp_extractor.policy_net, policy.action_net])
     masked = by_slot or hasattr(getattr(policy, "action_dist", None), "apply_masking")
     origin = {"algorithm": type(model).__name__, "seed": model.seed, "steps": model.num_timesteps}
-    return Agent(Interface.of(model.get_env()), "by_slot" if by_slot else "flat", masked, layers, origin)
+    agent = Agent(interface, "by_slot" if by_slot else "flat", masked, layers, origin)
+    if not (by_slot or _scores_alike(policy, agent)):
+        raise InputError(
+            f"{type(policy).__name__} is more than linear layers and ReLUs, which alone run compiled"
+        )
+    return agent

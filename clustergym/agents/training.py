@@ -123,7 +123,7 @@ class _Trainer:
     def _resume(self) -> None:
         self.best, training = load_checkpoint(self.checkpoint)
         # The oldest checkpoints name their files, but have no digest of them.
-        stored = {"inputs": self.origin["inputs"]} | self.best.origin
+        stored: dict[str, Any] = {"inputs": self.origin["inputs"]} | self.best.origin
         changed = [name for name, value in self.origin.items() if value != stored.get(name)]
         if changed or self.best.interface.env_id != self.run.env_id:
             other = (changed or ["env"])[0]

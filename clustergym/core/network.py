@@ -1,7 +1,7 @@
 """Small ReLU networks as plain arrays, run inside compiled loops without torch."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,18 +21,33 @@ GATED = 3
 KINDS = {"flat": FLAT, "by_feature": BY_FEATURE, "by_slot": BY_SLOT, "gated": GATED}
 
 
-class Network(NamedTuple):
+class _Packed(NamedTuple):
     kind: int
     masked: bool  # whether it knows to pass over dummies
     shapes: np.ndarray  # inputs and outputs of each layer
     parameters: np.ndarray  # per layer: the bias, then the weights of one input after another
 
 
-def pack(kind: str, masked: bool, layers: Sequence[tuple[np.ndarray, np.ndarray]]) -> Network:
+class Network(_Packed):
+    """Kernels see the tuple alone."""
+
+    #: The `Interface` of the env that it was trained on, if that is known.
+    made_for: Any = None
+
+    @property
+    def takes_any_slot_count(self) -> bool:
+        return self.kind in (BY_SLOT, GATED)
+
+
+def pack(
+    kind: str, masked: bool, layers: Sequence[tuple[np.ndarray, np.ndarray]], made_for: Any = None
+) -> Network:
     """`layers` are (weight, bias) pairs as torch's Linear holds them."""
     shapes = np.array([weight.shape[::-1] for weight, _ in layers], np.int64)
     parts = [part for weight, bias in layers for part in (bias, weight.T.ravel())]
-    return Network(KINDS[kind], masked, shapes, np.concatenate(parts, dtype=np.float32))
+    network = Network(KINDS[kind], masked, shapes, np.concatenate(parts, dtype=np.float32))
+    network.made_for = made_for
+    return network
 
 
 def workspace(network: Network, n_slots: int) -> np.ndarray:
@@ -161,10 +176,16 @@ def choose(network: Network, observation: np.ndarray, n_slots: int, n_real: int,
 def choose_each(
     network: Network,
     observations: np.ndarray,
-    n_slots: int,
+    allowed: np.ndarray,
     n_real: np.ndarray,
     work: np.ndarray,
     out: np.ndarray,
 ) -> None:
+    """`choose` for each row, among the actions that its row of `allowed` leaves."""
+    n_slots = allowed.shape[1]
     for row in range(len(out)):
-        out[row] = choose(network, observations[row], n_slots, n_real[row], work)
+        choice = choose(network, observations[row], n_slots, n_real[row], work)
+        for slot in range(n_real[row] if network.masked else n_slots):
+            if allowed[row, slot] and (not allowed[row, choice] or work[3, slot] > work[3, choice]):
+                choice = slot
+        out[row] = choice

@@ -1,10 +1,6 @@
 """The environments. This file stays light: `import clustergym` runs it to register the ids."""
 
-import functools
-from typing import Any
-
 import gymnasium as gym
-from gymnasium.envs.registration import load_env_creator
 
 ENTRY_POINTS = {
     "LouvainCluster-v0": "clustergym.envs.louvain.env:LouvainClusterEnv",
@@ -24,14 +20,8 @@ def register_envs() -> None:
         gym.register(
             env_id,
             entry_point,
-            vector_entry_point=functools.partial(_vector_env, entry_point),
+            vector_entry_point=f"clustergym.envs.vector:{env_id}",
             kwargs=_OPTIONS.get(env_id, {}),
             order_enforce=False,
             disable_env_checker=True,
         )
-
-
-def _vector_env(entry_point: str, **options: Any) -> gym.vector.VectorEnv:
-    from clustergym.envs.vector import SlotVectorEnv
-
-    return SlotVectorEnv(load_env_creator(entry_point), **options)

@@ -86,6 +86,13 @@ class SlotEnv(gym.Env[np.ndarray, Any], ABC):
         sibling._viewer, sibling.state, sibling._np_random = Viewer(), _NOT_RESET, None
         return sibling
 
+    def steps_in_kernel(self) -> bool:
+        """False if `step` or `action_masks` is overridden, which compiled loops would pass over."""
+        return all(
+            getattr(getattr(self, name), "__func__", None) is getattr(SlotEnv, name)
+            for name in ("step", "action_masks")
+        )
+
     def _claim(self, size: int) -> np.ndarray:
         """Memory for the family's arena. It is not cleared."""
         start, self._dynamics = fresh_slots(self.n_slots, self.rewards, size)
@@ -116,7 +123,7 @@ class SlotEnv(gym.Env[np.ndarray, Any], ABC):
         rng = None if seed is None else stream(seed)
         super().reset(seed=None if seed is None else int(seed))
         self._begin(np.uint64(self._draw_bits()) if rng is None else rng, options or {})
-        self.observation = observation = np.empty(self._size, np.float32)
+        self.last_observation = observation = np.empty(self._size, np.float32)
         self.step_kernel(self.state, START, observation)
         if self.render_mode == "human":
             self.render()
@@ -132,7 +139,7 @@ class SlotEnv(gym.Env[np.ndarray, Any], ABC):
                 f"the action must be a whole number from 0 to {self.n_slots - 1}, not {action!r}"
             )
         self._require_reset()
-        self.observation = observation = np.empty(self._size, np.float32)
+        self.last_observation = observation = np.empty(self._size, np.float32)
         reward, terminated = self.step_kernel(self.state, slot, observation)
         if self.render_mode == "human":
             self.render()
@@ -148,7 +155,7 @@ class SlotEnv(gym.Env[np.ndarray, Any], ABC):
 
     def render(self) -> Any:
         if self.render_mode == "ansi":
-            shown = self.observation.reshape(self.n_slots, -1)[self.action_masks()]
+            shown = self.last_observation.reshape(self.n_slots, -1)[self.action_masks()]
             lines = [self._describe(), "slot" + "".join(f"{name:>14}" for name in self.features)]
             lines += [
                 f"{slot:>4}" + "".join(f"{value:>14.4g}" for value in row) for slot, row in enumerate(shown)

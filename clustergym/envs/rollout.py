@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from clustergym.core.arena import record
+from clustergym.core.errors import InputError
 from clustergym.core.jit import lean_kernel
 from clustergym.core.network import Network, choose, pack, workspace
 from clustergym.core.rng import random_below, stream
@@ -70,8 +71,23 @@ def _play(
     return head.terminated
 
 
+def _check_playable(env: SlotEnv, policy: Network | str) -> None:
+    if not (isinstance(env, SlotEnv) and env.steps_in_kernel()):
+        raise InputError(
+            f"play runs an unwrapped clustergym env's own kernel, and would pass over {type(env).__name__}'s "
+            "methods: pass env.unwrapped, or step the env with agent.predict"
+        )
+    if isinstance(policy, Network):
+        if policy.made_for is not None:
+            policy.made_for.check_fits(env, policy.takes_any_slot_count)
+    elif not (isinstance(policy, str) and policy in RULES):
+        given = repr(policy) if isinstance(policy, str) else type(policy).__name__
+        raise InputError(f"the policy must be an agent's .network or one of {list(RULES)}, not {given}")
+
+
 def play(env: SlotEnv, policy: Network | str, seed: int | None = 0, **options: Any) -> Tally:
     """Reset `env` with `options`, and let a network that fits it, or one of `RULES`, play the episode out."""
+    _check_playable(env, policy)
     rule, network = (RULES[policy], _NO_NETWORK) if isinstance(policy, str) else (_NETWORK, policy)
     observation, _ = env.reset(seed=seed, options=options)
     by_stage, counters = np.zeros((2, _MAX_STAGES), np.int64), np.zeros(1, _COUNTS)

@@ -1,18 +1,22 @@
 """Many envs of any family, stepped in one compiled call."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.envs.registration import load_env_creator
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from clustergym.core.arena import arena_at
 from clustergym.core.errors import InputError, whole_number
 from clustergym.core.jit import lean_kernel
+from clustergym.envs import ENTRY_POINTS
 from clustergym.envs.base import SlotEnv
 from clustergym.envs.indirect import call_step, kernel_address
+from clustergym.envs.slots import open_slots
 
 _MOST_POOLED_WORDS = 2**15
 
@@ -37,6 +41,21 @@ def _step_all(
     return True
 
 
+@lean_kernel
+def _mask_all(arenas: np.ndarray, masks: np.ndarray) -> None:
+    for env in range(len(masks)):
+        n_shown = open_slots(arena_at(arenas[env, 0], arenas[env, 1])).head.n_shown
+        for slot in range(masks.shape[1]):
+            masks[env, slot] = slot < n_shown
+
+
+def __getattr__(env_id: str) -> Callable[..., "SlotVectorEnv"]:
+    """Each id's vector entry point. A spec must name it in text to be written as JSON."""
+    if env_id not in ENTRY_POINTS:
+        raise AttributeError(f"module {__name__!r} has no attribute {env_id!r}")
+    return functools.partial(SlotVectorEnv, load_env_creator(ENTRY_POINTS[env_id]))
+
+
 class SlotVectorEnv(gym.vector.VectorEnv):
     """`num_envs` scalar envs that share one kernel call per step. Env `i` is seeded with `seed + i`.
 
@@ -55,6 +74,8 @@ class SlotVectorEnv(gym.vector.VectorEnv):
         if self.autoreset_mode == AutoresetMode.DISABLED:
             raise InputError('autoreset_mode must be "NextStep" or "SameStep"')
         first: SlotEnv = make(**options)
+        if not first.steps_in_kernel():
+            raise InputError(f"{type(first).__name__} overrides a method: use gym.vector.SyncVectorEnv")
         self._envs = [first, *(first.sibling() for _ in range(num_envs - 1))]
         self.metadata = first.metadata | {"autoreset_mode": self.autoreset_mode}
         self.render_mode, self.features = first.render_mode, first.features
@@ -63,6 +84,7 @@ class SlotVectorEnv(gym.vector.VectorEnv):
         self.observation_space = batch_space(first.observation_space, num_envs)
         self.action_space = batch_space(first.action_space, num_envs)
         self._observations: np.ndarray | None = None
+        self._handed_out: np.ndarray | None = None
         self._ended: list[int] = []
         self._moves_seen = -1
 
@@ -72,15 +94,24 @@ class SlotVectorEnv(gym.vector.VectorEnv):
     @property
     def envs(self) -> list[SlotEnv]:
         """The scalar envs, for looking at: `envs[i].partition()`."""
-        if self._observations is not None:
+        # Once a step, since an env that is then reset by hand has a later observation.
+        if self._observations is not None and self._observations is not self._handed_out:
+            self._handed_out = self._observations
             for env, observation in zip(self._envs, self._observations, strict=True):
-                env.observation = observation
+                env.last_observation = observation
         return self._envs
 
     def _locate_arenas(self) -> None:
         self._located = [env.state for env in self._envs]  # keeps the memory alive
         self._arenas = np.array([(state.ctypes.data, len(state)) for state in self._located], np.int64)
         self._moves_seen = self._envs[0].arenas_moved[0]
+
+    def _current_arenas(self) -> np.ndarray:
+        if self._observations is None:
+            raise gym.error.ResetNeeded("call reset() first")
+        if self._moves_seen != self._envs[0].arenas_moved[0]:
+            self._locate_arenas()
+        return self._arenas
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
@@ -111,19 +142,15 @@ class SlotVectorEnv(gym.vector.VectorEnv):
         self._locate_arenas()
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        if self._observations is None:
-            raise gym.error.ResetNeeded("call reset() first")
-        if self._moves_seen != self._envs[0].arenas_moved[0]:
-            self._locate_arenas()
-        first, actions = self._envs[0], np.asarray(actions)
-        observations = np.empty(self._observations.shape, np.float32)
+        arenas, first, actions = self._current_arenas(), self._envs[0], np.asarray(actions)
+        observations = np.empty((self.num_envs, first.n_slots * len(self.features)), np.float32)
         rewards, terminated = np.empty(self.num_envs), np.empty(self.num_envs, bool)
         if not (
             actions.shape == (self.num_envs,)
             and actions.dtype.kind in "iu"
             and _step_all(
                 kernel_address(first.step_kernel),
-                self._arenas,
+                arenas,
                 actions.astype(np.int64),
                 first.n_slots,
                 observations,
@@ -169,9 +196,9 @@ class SlotVectorEnv(gym.vector.VectorEnv):
 
     def action_masks(self) -> np.ndarray:
         """True for the slots that are not dummies, a row per env."""
-        if self._observations is None:
-            raise gym.error.ResetNeeded("call reset() first")
-        return self._observations[:, :: len(self.features)] >= 0
+        masks = np.empty((self.num_envs, self._envs[0].n_slots), bool)
+        _mask_all(self._current_arenas(), masks)
+        return masks
 
     def render(self) -> tuple[Any, ...]:
         return tuple(env.render() for env in self.envs)

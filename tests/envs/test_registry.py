@@ -9,6 +9,7 @@ import warnings
 import gymnasium as gym
 import numpy as np
 import pytest
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils.env_checker import check_env, data_equivalence
 from stable_baselines3.common import env_checker
 from stable_baselines3.common.env_util import make_vec_env
@@ -112,6 +113,27 @@ def test_the_vector_env_follows_a_scalar_env_that_is_reset_by_hand():
     for env in (first, alone):
         env.reset(seed=1, options={"graph": census_graph(5000)})
     assert np.array_equal(vector.step([1, 1])[0][0], alone.step(1)[0])
+
+
+def test_masks_follow_the_envs_and_not_the_observations():
+    envs = SB3VecEnv("LouvainCluster-v0", 16, render_mode="ansi")
+    envs.seed(0)
+    observations = envs.reset()
+    before = observations[:, ::4] >= 0
+    observations[:] = 0
+    assert np.array_equal(envs.env_method("action_masks"), before)
+    fresh = np.array([seen for seen, _ in envs.env_method("reset", options={"graph": census_graph(5000)})])
+    assert not np.array_equal(fresh[:, ::4] >= 0, before)
+    assert np.array_equal(envs.env_method("action_masks"), fresh[:, ::4] >= 0)
+    assert f"{fresh[0, 1]:.4g}" in envs.get_images()[0]
+
+
+@each_env
+def test_a_spec_goes_through_json(env_id):
+    spec = EnvSpec.from_json(gym.spec(env_id).to_json())
+    assert np.array_equal(gym.make(spec).reset(seed=3)[0], gym.make(env_id).reset(seed=3)[0])
+    vector = gym.make_vec(EnvSpec.from_json(gym.make_vec(env_id, 2).spec.to_json()))
+    assert np.array_equal(vector.reset(seed=3)[0], gym.make_vec(env_id, 2, "sync").reset(seed=3)[0])
 
 
 def test_worker_processes_step_as_this_one_does():
