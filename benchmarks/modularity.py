@@ -28,9 +28,8 @@ from benchmarks.common import (
 from clustergym import cluster
 from clustergym.core.figures import saved_figure
 from clustergym.core.files import write_whole
-from clustergym.graphs import Graph, as_graph, louvain, modularity, read_graph
+from clustergym.graphs import Graph, as_graph, louvain, modularity, read_graph, read_partition
 from clustergym.graphs.quality import numbered_labels
-from clustergym.graphs import read_partition
 from clustergym.graphs.search import default_passes
 
 Method = Callable[[Graph], peers.Run]

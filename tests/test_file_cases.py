@@ -23,6 +23,8 @@ ANSWERS = {
     "biogrid_export.tab3.txt": {"source": 3, "target": 4},
     "matrix_two_mode.csv": {"bipartite": True},
     "evcol_jet_id.csv": {"event_column": "jet_id"},
+    "mev_massonly.csv": {"unit": "GeV"},
+    "energy_unknown.csv": {"energy_column": "Etot"},
     "blank_sep.dat": {"event_column": "blank"},
 }
 

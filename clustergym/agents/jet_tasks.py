@@ -16,7 +16,6 @@ from clustergym.agents.groom_evaluation import (
 from clustergym.agents.groom_events import training_mix
 from clustergym.agents.jet_evaluation import evaluate_on_events, score_policy
 from clustergym.agents.task import IMITATION_SETTINGS, Report, Task
-from clustergym.core.errors import InputError
 from clustergym.jets import Events, concatenate, read_events, sample_events
 from clustergym.jets.kinematics import invariant_mass
 from clustergym.jets.large_jets import totals
@@ -26,8 +25,6 @@ _TRAINING, _VALIDATION, _UNSEEN = ("qcd", "tt"), ("tth",), ("zprime", "boosted-t
 
 
 def _read(files: Sequence[Path], reading: dict[str, Any]) -> dict[str, Events]:
-    for name in sorted(set(reading) - {"collection", "limit", "unit", "encoding"}):
-        raise InputError(f"the {name} option is for graph files; this env reads collider events")
     return {str(file): read_events(file, **reading).visible() for file in files}
 
 

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clustergym.core.errors import whole_number
-from clustergym.jets.events import NEUTRINOS, Events, as_events, offsets_of
+from clustergym.jets.events import NEUTRINOS, Events, offsets_of
+from clustergym.jets.inputs import as_events
 from clustergym.jets.kinematics import TWO_PI, from_columns, transverse_momentum
 
 COVERAGE = 3.2

@@ -7,7 +7,8 @@ from typing import Any
 
 from clustergym.capsnets.programs import find_program, run_program
 from clustergym.core.errors import InputError, require, whole_number
-from clustergym.jets.events import Events, as_events
+from clustergym.jets.events import Events
+from clustergym.jets.inputs import as_events
 from clustergym.jets.kinematics import invariant_mass
 from clustergym.jets.readers import read_events
 

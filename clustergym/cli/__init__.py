@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import logging
 import sys
 import warnings
 
@@ -36,6 +37,9 @@ def _start() -> None:
     # numba would import every installed extension of it, which can take a second; no kernel here uses one.
     if "--help" not in sys.argv:
         importlib.import_module("numba.core.entrypoints")._already_initialized = True  # type: ignore[attr-defined]
+    logger = logging.getLogger("clustergym")  # the readers say there what they read
+    logger.setLevel(logging.INFO)
+    logger.handlers = [logging.StreamHandler()]
     warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
 
 

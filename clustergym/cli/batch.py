@@ -17,6 +17,8 @@ import typer
 from clustergym.cli import options
 from clustergym.core.errors import InputError
 
+_OUTPUTS = "output", "plot", "plots", "draw"
+_INPUTS = "file", "start", "agent", "sample"
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 
@@ -90,10 +92,13 @@ def batch(
 
     commands = _commands(template, files or [], vary or [])
     given = [_parsed(words)[1].params for words in commands]  # finds a mistyped command before any work
-    outputs = [Path(each["output"]).resolve() for each in given if each.get("output")]
+    outputs = [Path(each[name]).resolve() for each in given for name in _OUTPUTS if each.get(name)]
+    outputs += [Path.cwd() / "agent.safetensors" for each in given if "algo" in each and not each["output"]]
     if len(set(outputs)) < len(outputs):
-        raise InputError("several jobs would write one file: put {stem} and each varied {name} in --output")
-    options.refuse_overwriting(files or [], *outputs)
+        raise InputError("several jobs would write one file: put {stem} and each varied {name} in its name")
+    inputs = [Path(each[name]) for each in given for name in _INPUTS if each.get(name)]
+    for output in outputs:
+        options.refuse_overwriting([*(files or []), *set(inputs)], output)
     jobs, results = [(words, Path.cwd()) for words in commands], []
     workers = min(worker_count(n_jobs, address), len(jobs))
     for done in run_jobs(_run, jobs, workers, processes=True, address=address):

@@ -3,20 +3,24 @@
 import json
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from clustergym.cli import options
+from clustergym.cli.reading import GRAPHS, reads
 
 
+@reads(GRAPHS)
 def cluster(
     file: Annotated[
-        Path, typer.Argument(help="An edge list, Matrix Market, METIS, GML, GraphML, GEXF or Pajek.")
+        Path, typer.Argument(help="A table of edges, a matrix, GraphML, GML, GEXF, Pajek and more.")
     ],
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="Write the CSV here.")] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write a .csv, .tsv or .parquet table.")
+    ] = None,
     agent: Annotated[
-        str, typer.Option(help="auto, pretrained, greedy, louvain, or an agent's file.")
+        str, typer.Option(help="auto, pretrained, cooling, greedy, louvain, or an agent's file.")
     ] = "auto",
     resolution: Annotated[float, typer.Option(help="Larger gives smaller communities.")] = 1.0,
     seed: options.Seed = 0,
@@ -28,17 +32,13 @@ def cluster(
     start: Annotated[
         Path | None, typer.Option(help="A table of nodes and communities to improve on.")
     ] = None,
+    start_column: Annotated[str | None, typer.Option(help="That table's column of communities.")] = None,
     plot: Annotated[
         Path | None, typer.Option(help="Draw the partition and its dendrogram to this file.")
     ] = None,
-    undirected: options.Undirected = False,
-    weight: options.Weight = "weight",
-    unweighted: options.Unweighted = False,
-    file_format: options.Format = None,
-    encoding: options.Encoding = "utf-8-sig",
-    header: options.Header = None,
-    delimiter: options.Delimiter = None,
     as_json: options.Json = False,
+    *,
+    reading: dict[str, Any],
 ) -> None:
     """Find a graph's communities, and print or write them as CSV: node,community.
 
@@ -46,14 +46,15 @@ def cluster(
     """
     from clustergym.agents import clustering
     from clustergym.core.interrupt import stop_on_interrupt
-    from clustergym.graphs.community_tables import community_lines, read_partition, write_communities
-    from clustergym.graphs.readers import read_graph
+    from clustergym.graphs import read_graph, read_partition, write_communities
+    from clustergym.graphs.community_tables import check_ending, community_lines
 
-    options.refuse_overwriting([file, Path(agent)], output, plot)
-    layout = {"format": file_format, "encoding": encoding, "header": header, "delimiter": delimiter}
-    reading = options.reading_options(undirected=undirected, weight=weight, unweighted=unweighted, **layout)
-    graph = read_graph(file, **reading)
-    labels = None if start is None else read_partition(start, graph, encoding=encoding)
+    options.refuse_overwriting([file, Path(agent), start], output, plot)
+    check_ending(output or "")
+    graph, labels = read_graph(file, **reading), None
+    if start:
+        encoding = reading.get("encoding", "utf-8-sig")
+        labels = read_partition(start, graph, column=start_column, partial=True, encoding=encoding)
     with stop_on_interrupt() as stop:
         found = clustering.cluster(
             graph, agent, resolution, seed, time_limit, n_jobs, start=labels, stop=stop, address=address

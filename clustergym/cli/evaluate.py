@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from clustergym.cli import options
+from clustergym.cli.reading import EVENTS, GRAPHS, reads
 
 if TYPE_CHECKING:
     from clustergym.agents.task import Report
@@ -37,6 +38,7 @@ def print_report(report: "Report") -> None:
     Console().print(Text(report.notes))
 
 
+@reads(GRAPHS | EVENTS)
 def evaluate(
     agent: Annotated[
         str, typer.Argument(help="An agent's file, or an env id for the agent that ships for it.")
@@ -49,16 +51,9 @@ def evaluate(
     seeds: Annotated[int, typer.Option(min=1, help="How many seeds to average, from --seed on.")] = 3,
     env: options.EnvOptions = None,
     plot: Annotated[Path | None, typer.Option(help="Draw the comparison to this file.")] = None,
-    undirected: options.Undirected = False,
-    weight: options.Weight = "weight",
-    unweighted: options.Unweighted = False,
-    file_format: options.Format = None,
-    encoding: options.Encoding = "utf-8-sig",
-    header: options.Header = None,
-    delimiter: options.Delimiter = None,
-    collection: options.Collection = None,
-    limit: options.Limit = None,
     as_json: options.Json = False,
+    *,
+    reading: dict[str, Any],
 ) -> None:
     """Compare an agent with the classic rule and with trivial policies.
 
@@ -69,15 +64,6 @@ def evaluate(
     from clustergym.core.figures import saved_figure
 
     options.refuse_overwriting([Path(agent), *(files or [])], plot)
-    layout = {"format": file_format, "encoding": encoding, "header": header, "delimiter": delimiter}
-    reading = options.reading_options(
-        undirected=undirected,
-        weight=weight,
-        unweighted=unweighted,
-        collection=collection,
-        limit=limit,
-        **layout,
-    )
     loaded = Agent.load(agent)
     evaluation = task_for(loaded.interface.env_id).evaluate
     report = evaluation(loaded, files or [], reading, options.named_values(env), range(seed, seed + seeds))

@@ -8,7 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
-from clustergym.cli.options import Collection, Encoding, Json, Limit, Seed, refuse_overwriting
+from clustergym.cli.options import Json, Seed, refuse_overwriting
+from clustergym.cli.reading import EVENTS, reads
 from clustergym.core.errors import InputError
 
 _SMALL_JETS = 0.4, 5.0
@@ -34,8 +35,6 @@ def _check_outputs(output: Path | None, draw: Path | None) -> None:
     from clustergym.jets.drawing import check_drawing_path
     from clustergym.jets.tables import checked_table_path
 
-    if output and draw and output.resolve() == draw.resolve():
-        raise InputError(f"--output and --draw are both {output}; give each its own file")
     if output:
         checked_table_path(output)
     if draw:
@@ -68,6 +67,7 @@ def _finder(
     return partial(find_jets, agent=loaded, seed=seed), *_SMALL_JETS
 
 
+@reads(EVENTS)
 def jets(
     file: Annotated[Path, typer.Argument(help="HepMC, LHE, ROOT, FastJet text, CSV, HDF5, Parquet or .npz.")],
     algorithm: Annotated[
@@ -106,20 +106,11 @@ def jets(
     visible: Annotated[
         bool, typer.Option("--visible/--keep-neutrinos", help="Leave out neutrinos, or not.")
     ] = True,
-    collection: Collection = None,
-    limit: Limit = None,
-    unit: Annotated[str | None, typer.Option(help="MeV, GeV or TeV, for a table that names none.")] = None,
-    encoding: Encoding = "utf-8-sig",
-    delimiter: Annotated[str | None, typer.Option(help="What separates a table's columns.")] = None,
-    event_column: Annotated[
-        str | None, typer.Option(help="The columns that separate a table's events, with commas, or none.")
-    ] = None,
-    skip_bad_events: Annotated[
-        bool, typer.Option("--skip-bad-events", help="Skip and count unphysical or too small events.")
-    ] = False,
     n_jobs: Annotated[int, typer.Option(help="Threads, or -1 for every core.")] = 1,
     seed: Seed = 0,
     as_json: Json = False,
+    *,
+    reading: dict[str, Any],
 ) -> None:
     """Cluster a file of collider events into jets, and print or write them as a table.
 
@@ -140,15 +131,12 @@ def jets(
     summary: dict[str, Any] = {"algorithm": algorithm, "radius": radius, "min_pt": min_pt}
     summary |= {"events": 0, "particles": 0, "jets": 0, "skipped": 0}
 
-    reading: dict[str, Any] = {"collection": collection, "limit": limit, "unit": unit, "encoding": encoding}
-    reading |= {"delimiter": delimiter, "event_column": event_column, "skip_bad_events": skip_bad_events}
+    skip_bad_events = "skip_bad_events" in reading
 
     def clustered() -> Iterator[JetBatch]:
         for batch in stream_events(file, **reading):
-            if visible:
-                batch.momenta[batch.neutrinos()] = (
-                    0  # padding, so that the other particles keep their indices
-                )
+            if visible:  # as padding, so that the other particles keep their indices
+                batch.momenta[batch.neutrinos()] = 0
             found = find(batch, radius=radius, min_pt=min_pt, n_jobs=n_jobs, skip_bad_events=skip_bad_events)
             if draw and event in (entries := found.events.entries.tolist()):
                 index, summary["drawing"] = entries.index(event), str(draw)

@@ -9,6 +9,7 @@ import typer
 
 from clustergym.cli.options import Json, Seed, refuse_overwriting
 from clustergym.cli.progress import progress_bar
+from clustergym.cli.reading import EVENTS, reads
 from clustergym.core.errors import InputError
 
 tagger = typer.Typer(
@@ -84,6 +85,7 @@ def simulate(
 
 
 @tagger.command()
+@reads(EVENTS)
 def prepare(
     files: Annotated[list[str], typer.Argument(help="Event files or samples, each as FILE or LABEL=FILE.")],
     output: Output,
@@ -95,6 +97,8 @@ def prepare(
     ] = False,
     seed: Seed = 0,
     as_json: Json = False,
+    *,
+    reading: dict[str, Any],
 ) -> None:
     """Make a sample from your own files of particles or towers.
 
@@ -109,7 +113,9 @@ def prepare(
             raise InputError(f"{path} is named twice")
         labels[path] = label or None
     refuse_overwriting(list(map(Path, labels)), output)
-    sample = simulation.prepare(labels, selection, detector=detector, seed=seed, drop_repeats=drop_repeats)
+    sample = simulation.prepare(
+        labels, selection, detector=detector, seed=seed, drop_repeats=drop_repeats, **reading
+    )
     _save_sample(sample if signal is None else sample.with_signal(signal), output, as_json)
 
 
@@ -194,6 +200,7 @@ def evaluate(
 
 
 @tagger.command()
+@reads(EVENTS)
 def predict(
     file: TaggerFile,
     events: Annotated[Path, typer.Argument(help="A sample, or any file that `clustergym jets` reads.")],
@@ -203,6 +210,8 @@ def predict(
     device: Device = "auto",
     seed: Seed = 0,
     as_json: Json = False,
+    *,
+    reading: dict[str, Any],
 ) -> None:
     """Score every event of a file, and say whether it passes the tagger's selection.
 
@@ -212,7 +221,7 @@ def predict(
 
     refuse_overwriting([file, events], output)
     rows = reports.predictions(
-        load_tagger(file, device), events, detector=detector, estimator=estimator, seed=seed
+        load_tagger(file, device), events, detector=detector, estimator=estimator, seed=seed, **reading
     )
     if output:
         count, selected = reports.write_csv(rows, output)
@@ -247,6 +256,7 @@ def export(file: TaggerFile, output: Output, as_json: Json = False) -> None:
 
 
 @tagger.command()
+@reads(EVENTS)
 def study(
     name: Annotated[str, typer.Argument(help="qcd, ditop, top-jets, continuum, mixed, inside or tth.")],
     folder: Annotated[Path, typer.Option(help="For events, taggers, plots and results.")] = Path("studies"),
@@ -261,6 +271,8 @@ def study(
     seed: Seed = 0,
     n_jobs: Jobs = -1,
     as_json: Json = False,
+    *,
+    reading: dict[str, Any],
 ) -> None:
     """Run a study of the capsule paper. Studies in one folder share their work, and go on if stopped.
 
@@ -271,7 +283,19 @@ def study(
     refuse_overwriting([file] if file else [], *folder.glob("*.json"), *folder.glob("*.png"))
     with progress_bar() as report:
         setup = Setup(
-            folder, size, events, epochs, only or (), seed, seeds, detector, file, device, n_jobs, report
+            folder,
+            size,
+            events,
+            epochs,
+            only or (),
+            seed,
+            seeds,
+            detector,
+            file,
+            device,
+            n_jobs,
+            report,
+            reading=reading,
         )
         summary = run_study(name, setup)
     lines = [_table(summary["results"])]

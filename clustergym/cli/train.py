@@ -2,13 +2,16 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from clustergym.cli import options
+from clustergym.cli.reading import EVENTS, GRAPHS, reads
+from clustergym.core.errors import InputError
 
 
+@reads(GRAPHS | EVENTS)
 def train(
     env_id: Annotated[str, typer.Argument(help="The env to train on.")] = "LouvainCluster-v0",
     files: Annotated[
@@ -22,9 +25,9 @@ def train(
         ),
     ] = None,
     steps: Annotated[int | None, typer.Option(help="How long to train; by default the tuned length.")] = None,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The agent's file.")] = Path(
-        "agent.safetensors"
-    ),
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="The agent's file; by default agent.safetensors.")
+    ] = None,
     seed: options.Seed = 0,
     settings: Annotated[
         list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A setting, such as gamma=0.5.")
@@ -35,14 +38,9 @@ def train(
     restart: Annotated[
         bool, typer.Option("--restart", help="Discard an unfinished run's checkpoint.")
     ] = False,
-    undirected: options.Undirected = False,
-    weight: options.Weight = "weight",
-    unweighted: options.Unweighted = False,
-    file_format: options.Format = None,
-    encoding: options.Encoding = "utf-8-sig",
-    collection: options.Collection = None,
-    limit: options.Limit = None,
     as_json: options.Json = False,
+    *,
+    reading: dict[str, Any],
 ) -> None:
     """Train an agent. After Ctrl-C or a crash, the same command resumes.
 
@@ -53,16 +51,16 @@ def train(
     from clustergym.core.figures import saved_figure
     from clustergym.core.interrupt import stop_on_interrupt
 
-    options.refuse_overwriting(files or [], output, plot)
-    layout = {"format": file_format, "encoding": encoding, "collection": collection, "limit": limit}
-    reading = options.reading_options(undirected=undirected, weight=weight, unweighted=unweighted, **layout)
+    if output is None and (output := Path("agent.safetensors")).exists():
+        raise InputError(f"{output} exists; name a file with --output, or that one to replace it")
+    options.refuse_overwriting(files or [], output, plot, training.checkpoint_path(output))
     chosen = options.named_values(settings), options.named_values(env)
     run = training.Run(env_id, algo, steps, seed, *chosen, tuple(files or ()), reading)
     checkpoint = training.checkpoint_path(output)
     if restart:
         checkpoint.unlink(missing_ok=True)
     if checkpoint.exists():
-        typer.echo(f"resuming from {checkpoint}", err=True)
+        typer.echo(f"found the checkpoint {checkpoint}", err=True)
     with stop_on_interrupt() as stop:
         agent = training.train(run, output, progress_bar=not as_json, tensorboard_log=tensorboard, stop=stop)
     if agent is None:

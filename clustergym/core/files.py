@@ -16,7 +16,7 @@ import platformdirs
 from clustergym.core.errors import InputError
 
 PathLike = str | os.PathLike[str]
-ENCODING_ADVICE = "name its encoding with encoding= (--encoding), such as cp1252 or utf-16"
+ENCODING_ADVICE = "set the encoding option, encoding= (--encoding), for example to cp1252 or utf-16"
 _DESCRIPTOR = re.compile(r"/dev/(stdout|stderr)|/(?:dev|proc/self)/fd/(\d+)")
 
 

@@ -1,12 +1,15 @@
 """What the reading options of graphs and of events share."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from numbers import Integral
-from typing import Any, Self, get_args
+from typing import Any, Self, TypeVar, get_args
 
 import numpy as np
 
 from clustergym.core.errors import InputError
+
+Converted = TypeVar("Converted")
 
 
 def spelt(option: str) -> str:
@@ -42,3 +45,13 @@ class ReadingOptions:
         for name in names:
             if (value := getattr(self, name)) != getattr(type(self), name):
                 raise InputError(f"{spelt(name)} is not for {source}, but is {value!r}")
+
+
+def without_options(convert: Callable[[Any], Converted], given: Any) -> Converted:
+    """`convert(given)`, for a caller that takes no reading options and so must say where those go."""
+    try:
+        return convert(given)
+    except InputError as error:
+        if "(--" not in str(error):
+            raise
+        raise InputError(f"{error}; give that to {convert.__name__}, and pass its result here") from error

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from clustergym.core.errors import InputError
+from clustergym.core.options import without_options
 from clustergym.envs.base import SlotEnv
 from clustergym.graphs.generators import census_graph, hub_graph, planted_graph
 from clustergym.graphs.graph import Graph
@@ -30,6 +31,10 @@ def default_graphs() -> list[Graph]:
     return [generators[seed % len(generators)](size, seed) for seed, size in enumerate(sizes)]
 
 
+def _is_edge(item: Any) -> bool:
+    return isinstance(item, list | tuple) and len(item) in (2, 3) and np.isscalar(item[0])
+
+
 class GraphEnv(SlotEnv):
     slot_zero_name = "always stay"
     shortcut_name = "heaviest link"
@@ -42,8 +47,9 @@ class GraphEnv(SlotEnv):
         self.resolution = checked_resolution(resolution)
         self._source: Any = graph
         if not (graph is None or callable(graph) or isinstance(graph, Iterator)):
+            several = isinstance(graph, list | tuple) and not (graph and _is_edge(graph[0]))
             self._source = [
-                as_graph(each) for each in (graph if isinstance(graph, list | tuple) else [graph])
+                without_options(as_graph, each) for each in (self._source if several else [graph])
             ]
             if not self._source:
                 raise InputError("graph= is an empty list")
@@ -52,7 +58,7 @@ class GraphEnv(SlotEnv):
 
     def _pick_graph(self, options: dict[str, Any]) -> Graph:
         if "graph" in options:
-            return as_graph(options["graph"])
+            return without_options(as_graph, options["graph"])
         draw = self._draw_bits()
         source = default_graphs() if self._source is None else self._source
         if isinstance(source, list):
@@ -60,7 +66,7 @@ class GraphEnv(SlotEnv):
         picked = source(draw >> 33) if callable(source) else next(source, None)
         if picked is None:
             raise InputError("the generator given as graph= yielded no graph")
-        return as_graph(picked)
+        return without_options(as_graph, picked)
 
     def _engine(self) -> np.ndarray:
         self._require_reset()

@@ -6,17 +6,19 @@ from typing import Any
 import numpy as np
 
 from clustergym.core.errors import InputError
+from clustergym.core.options import without_options
 from clustergym.envs.base import SlotEnv
 from clustergym.jets.drawing import draw_event
 from clustergym.jets.engine import ENGINE, checked_radius
-from clustergym.jets.events import Events, as_events
+from clustergym.jets.events import Events
+from clustergym.jets.inputs import as_events
 from clustergym.jets.results import Jets, jets_of
 from clustergym.jets.storage import sample_events
 
 
 def given_or_shipped(option: str, events: Any, *labels: str) -> Events:
     """The events given for an env's option, or else the shipped events of these processes."""
-    batch = sample_events(*labels) if events is None else as_events(events)
+    batch = sample_events(*labels) if events is None else without_options(as_events, events)
     if not len(batch):
         raise InputError(f"{option}= holds no events")
     return batch
@@ -24,7 +26,7 @@ def given_or_shipped(option: str, events: Any, *labels: str) -> Events:
 
 def one_event(event: Any) -> Events:
     """`reset`'s option."""
-    batch = as_events(event)
+    batch = without_options(as_events, event)
     if len(batch) != 1:
         raise InputError(f"an episode takes one event, not {len(batch)}")
     return batch

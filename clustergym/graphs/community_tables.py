@@ -12,8 +12,9 @@ from numpy.typing import ArrayLike
 
 from clustergym.core.errors import InputError
 from clustergym.core.files import PathLike, atomic_path
+from clustergym.core.options import without_options
 from clustergym.core.tables.dialect import simplified
-from clustergym.graphs.inputs import GraphLike, converted_graph
+from clustergym.graphs.inputs import GraphLike, as_graph
 from clustergym.graphs.readers.formats import is_another_format
 from clustergym.graphs.readers.options import GraphOptions
 from clustergym.graphs.readers.source import unpack
@@ -103,7 +104,7 @@ def read_partition(
     Example:
         clustergym.cluster(graph, start=read_partition("nodes.csv", graph, column="louvain"))
     """
-    nodes, options = converted_graph(graph).nodes, GraphOptions.of(**reading)
+    nodes, options = without_options(as_graph, graph).nodes, GraphOptions.of(**reading)
     options.refuse(
         "a table of communities", "undirected", "weight", "source", "target", "bipartite", "format"
     )

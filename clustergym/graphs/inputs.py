@@ -73,16 +73,6 @@ def as_graph(x: GraphLike, **reading: Any) -> Graph:
     return _from_table(x, options)
 
 
-def converted_graph(x: GraphLike) -> Graph:
-    """`as_graph`, for callers that take no reading options and so must say where those go."""
-    try:
-        return as_graph(x)
-    except InputError as error:
-        if "(--" not in str(error):
-            raise
-        raise InputError(f"{error}; give that to as_graph, and pass its result here") from error
-
-
 def _from_table(x: Any, options: GraphOptions) -> Graph:
     from clustergym.core.tables.frames import FrameTable, frame_table
     from clustergym.graphs.readers.edge_list import from_table

@@ -2,9 +2,10 @@
 
 from clustergym.jets.clustering import ALGORITHMS, cluster_jets
 from clustergym.jets.drawing import draw_event
-from clustergym.jets.events import Events, as_events, concatenate
+from clustergym.jets.events import Events, concatenate
 from clustergym.jets.generation import generate
 from clustergym.jets.graph import JetGraph, hierarchical_kt, jet_graph
+from clustergym.jets.inputs import as_events
 from clustergym.jets.pileup import overlay
 from clustergym.jets.readers import read_events, stream_events
 from clustergym.jets.results import JetBatch, Jets

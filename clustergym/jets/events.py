@@ -1,6 +1,5 @@
 """The ragged container of events."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from numbers import Integral
 from typing import Any, overload
@@ -8,7 +7,7 @@ from typing import Any, overload
 import numpy as np
 
 from clustergym.core.errors import InputError
-from clustergym.jets.kinematics import fault_of, first_unphysical, plain_name
+from clustergym.jets.kinematics import fault_of, first_unphysical
 
 MAX_PARTICLES = 2_000_000
 NEUTRINOS = (12, 14, 16)
@@ -205,24 +204,3 @@ def concatenate(parts: Sequence[Events]) -> Events:
     )
     whole.skipped = sum(part.skipped for part in parts)
     return whole
-
-
-def as_events(source: Any, **reading: Any) -> Events:
-    """`Events` from whatever holds particles.
-
-    Args:
-        source: a file's path; a pandas, polars or Arrow table; or one event or many, as arrays of NumPy,
-            awkward, vector or pyjet, or as lists.
-        reading: the fields of `EventOptions`, such as `unit` and `event_column`.
-
-    Example:
-        as_events(frame, event_column="jet_id", unit="MeV")
-    """
-    from clustergym.jets.inputs import convert  # the readers build on this module
-
-    return convert(source, **reading)[0]
-
-
-def is_event_column(name: str) -> bool:
-    """Whether a column of a flat table says which event a row is in."""
-    return re.fullmatch(EVENT_COLUMN, plain_name(name)) is not None

@@ -73,6 +73,21 @@ def event_columns(names: Iterable[str], options: "EventOptions") -> list[str]:
     return [name if name in names else by_plain_name[plain_name(name)] for name in given]
 
 
+def with_energy(names: list[str], options: "EventOptions") -> list[str]:
+    """The names, with that of the user's energy column as E, and any rival's as one that is not read."""
+    if (given := options.energy_column) is None or given.lower() == "none":
+        return names
+    if plain_name(given) not in map(plain_name, names):
+        raise InputError(
+            f"energy_column= (--energy-column) names {given!r}, but the columns are {_listed(names)}"
+        )
+    rivals = f"{SPELLINGS['energy']} {SPELLINGS['mass']}".split()
+    return [
+        "E" if plain_name(name) == plain_name(given) else name + " unread" * (plain_name(name) in rivals)
+        for name in names
+    ]
+
+
 def _without_prefix(titles: dict[str, str]) -> dict[str, str]:
     """These titles if they give momenta, or else without the one prefix that those have, as in part_px."""
     prefixes = {title[:-2] for title in titles if title[-2:].lower() in ("px", "pt")}
@@ -137,7 +152,8 @@ def _refuse_unread_energy(others: Columns, size: np.ndarray) -> None:
         if (fits or _named(_ENERGY_OR_MASS, [name])) and not np.allclose(ratio, 1, 1e-3):
             raise InputError(
                 f"no column is named as the energy or the mass, but {name} may be one; "
-                "call it E or mass, in the momenta's unit, or remove it if the particles are massless"
+                f"set energy_column= (--energy-column) to {name}, or to none if the particles are massless, "
+                "or call it mass"
             )
 
 
@@ -152,7 +168,7 @@ def final_state(status: np.ndarray) -> np.ndarray:
     return status == 1
 
 
-def _particles(columns: Columns, titles: dict[str, str], unit: str | None) -> dict[str, np.ndarray]:
+def _particles(columns: Columns, titles: dict[str, str], options: "EventOptions") -> dict[str, np.ndarray]:
     """One particle of each row: its `momenta`, whether it is `final`, and any `pdg_id`."""
     picked = pick_columns(titles)
     plain = [plain_name(title) for title in titles]
@@ -168,10 +184,10 @@ def _particles(columns: Columns, titles: dict[str, str], unit: str | None) -> di
             if not all(np.isnan(values[row]) for values in given.values()):  # else an absent particle
                 raise RowError(row, f"the PDG id must be a whole number, not {ids[row]:g}")
         found["pdg_id"] = np.nan_to_num(ids).astype(np.int32)
-    if not given.keys() & {"energy", "mass"}:
+    if not given.keys() & {"energy", "mass"} and options.energy_column is None:
         others = {title: columns[name] for title, name in titles.items() if title not in picked.values()}
         _refuse_unread_energy(others, from_columns(given)[:, 3])
-    found["momenta"] = from_columns(given, unit)
+    found["momenta"] = from_columns(given, options.unit)
     found["final"] = np.ones(len(found["momenta"]), bool)
     for title in _named("status", titles):
         found["final"] = final_state(columns[titles[title]])
@@ -272,11 +288,12 @@ def events_of_columns(
     Example:
         events_of_columns({name: frame[name].to_numpy() for name in frame}, EventOptions(unit="MeV"))
     """
+    columns = dict(zip(with_energy(list(columns), options), columns.values(), strict=True))
     slots = _titles(tuple(columns))
     if not slots:
         raise no_momenta(columns)
     keys = {name: _key(columns[name], name) for name in event_columns(columns, options)}
-    parts = [_particles(columns, titles, options.unit) for titles in slots]
+    parts = [_particles(columns, titles, options) for titles in slots]
     shared = [name for name in parts[0] if all(name in part for part in parts)]
     flat = {name: np.stack([part[name] for part in parts], axis=1) for name in shared}  # by row and slot
     final = flat.pop("final")
@@ -314,10 +331,12 @@ def _whole_events(blocks: Iterable[Columns], options: "EventOptions") -> Iterato
         yield held
 
 
-def events_of_blocks(blocks: Iterable[Columns], options: "EventOptions") -> Iterator[Events]:
+def events_of_blocks(
+    blocks: Iterable[Columns], options: "EventOptions", first_event: int = 0
+) -> Iterator[Events]:
     """`events_of_columns` for a table that comes in blocks of rows, cut anywhere."""
     seen: set[tuple[object, ...]] = set()
-    first_event = first_row = 0
+    first_row = 0
     for columns in _whole_events(blocks, options):
         try:
             events = events_of_columns(columns, options, first_event, seen)

@@ -9,7 +9,7 @@ from clustergym.core.errors import InputError, whole_number
 from clustergym.core.jit import lean_kernel
 from clustergym.jets import engine
 from clustergym.jets.engine import BEAM, ENGINE, apply, load, neighbours, open_engine, position
-from clustergym.jets.events import as_events
+from clustergym.jets.inputs import as_events
 from clustergym.jets.results import Jets, jets_of
 
 if TYPE_CHECKING:

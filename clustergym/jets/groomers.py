@@ -9,7 +9,8 @@ import numpy as np
 from clustergym.core.jit import kernel
 from clustergym.jets.clustering import cluster_jets
 from clustergym.jets.engine import MAX_RADIUS
-from clustergym.jets.events import Events, as_events
+from clustergym.jets.events import Events
+from clustergym.jets.inputs import as_events
 from clustergym.jets.kinematics import (
     direction,
     directions,

@@ -26,6 +26,23 @@ _NO_OPTIONS = EventOptions()
 _Flat = tuple[np.ndarray, np.ndarray | None, dict[str, np.ndarray]]
 
 
+def as_events(source: Any, **reading: Any) -> Events:
+    """`Events` from whatever holds particles.
+
+    Args:
+        source: a file's path; a pandas, polars or Arrow table; or one event or many, as arrays of NumPy,
+            awkward, vector or pyjet, or as lists.
+        **reading: the fields of `EventOptions`, such as `unit` and `event_column`.
+
+    Returns:
+        The events, in GeV.
+
+    Example:
+        as_events(frame, event_column="jet_id", unit="MeV")
+    """
+    return convert(source, **reading)[0]
+
+
 def convert(source: Any, **reading: Any) -> tuple[Events, bool]:
     """`as_events`, and whether the source was one event rather than a batch."""
     if isinstance(source, str | os.PathLike):
@@ -33,7 +50,7 @@ def convert(source: Any, **reading: Any) -> tuple[Events, bool]:
     options = EventOptions.of(**reading) if reading else _NO_OPTIONS
     options.refuse("particles in memory", "collection", "encoding", "delimiter")
     if isinstance(source, Events):
-        options.refuse("Events, which are separated and in GeV", "event_column", "unit")
+        options.refuse("Events, which are separated and in GeV", "event_column", "energy_column", "unit")
         return first_events(source, options.limit), False
     try:
         events, single = (
@@ -123,6 +140,7 @@ def _from_table(source: Any, options: EventOptions) -> tuple[Events, bool]:
 
 def _from_arrays(source: Any, options: EventOptions) -> tuple[Events, bool]:
     momenta, counts, per_particle = _flatten(source)
+    options.refuse("arrays", "energy_column")
     if counts is not None or options.event_column != "none":
         options.refuse("arrays that keep their events apart", "event_column")
     if options.unit is not None:

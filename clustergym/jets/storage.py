@@ -15,8 +15,9 @@ import numpy as np
 
 from clustergym.core.errors import InputError, require
 from clustergym.core.files import PathLike, atomic_path
-from clustergym.jets.events import MAX_PARTICLES, Events, as_events, concatenate, offsets_of, screened
+from clustergym.jets.events import MAX_PARTICLES, Events, concatenate, offsets_of, screened
 from clustergym.jets.flat_tables import BLOCK_ROWS, event_facts, events_of_blocks, final_state
+from clustergym.jets.inputs import as_events
 from clustergym.jets.kinematics import from_columns, invariant_mass, no_momenta, pick_columns
 
 if TYPE_CHECKING:
@@ -122,7 +123,7 @@ def read_parquet(path: Path, size: int, options: "EventOptions") -> Iterator[Eve
             blocks = file.iter_batches(BLOCK_ROWS, use_threads=False)
             yield from events_of_blocks(map(_scalar_columns, blocks), options)
             return
-        options.refuse("a table of one event a row", "event_column")
+        options.refuse("a table of one event a row", "event_column", "energy_column")
         if version:
             options.refuse("our own files, which are in GeV", "unit")
         first = 0

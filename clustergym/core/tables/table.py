@@ -80,7 +80,7 @@ class Table:
             cells = pa.array(["" if value is None else str(value) for value in values], pa.string())
         with contextlib.suppress(pa.ArrowInvalid):
             if "." in self._decimal_marks:
-                plain = np.from_dlpack(cells.cast(pa.float64())).reshape(len(given), -1)
+                plain = np.from_dlpack(cells.cast(pa.float64())).reshape(len(given), len(block.lines))
                 if self._decimal_marks != "." and (plain != np.floor(plain)).any():
                     self._decimal_marks = "."
                 return plain
@@ -92,7 +92,7 @@ class Table:
             self._decimal_marks = marks
             grouping = rf"['\s\pZ{'.' if marks == ',' else ','}]"
             cells = pc.replace_substring(pc.replace_substring_regex(cells, rf"^\+|{grouping}", ""), ",", ".")
-            return np.from_dlpack(cells.cast(pa.float64())).reshape(len(given), -1)
+            return np.from_dlpack(cells.cast(pa.float64())).reshape(len(given), len(block.lines))
         faults = ~fits["."] & ~fits[","], ~fits[self._decimal_marks[0]], marked
         at = next(int(fault.argmax()) for fault in faults if fault.any())
         cell, (column, row) = cells[at].as_py(), divmod(at, len(block.lines))

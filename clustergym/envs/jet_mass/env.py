@@ -12,7 +12,8 @@ from clustergym.envs.jet_mass.features import FEATURES, HIGHEST
 from clustergym.envs.jet_mass.kernel import FIRST_MERGE, step
 from clustergym.envs.jet_mass.state import GROOMING, begin, blank_grooming
 from clustergym.jets.engine import ENGINE
-from clustergym.jets.events import Events, as_events
+from clustergym.jets.events import Events
+from clustergym.jets.inputs import as_events
 from clustergym.jets.kinematics import invariant_mass
 from clustergym.jets.large_jets import MIN_PT, RADIUS, jets_under_pileup
 from clustergym.jets.results import Jets, gather

@@ -24,7 +24,8 @@ def holds_matrix(table: Table, options: GraphOptions) -> bool:
     """Whether a table whose titles name no ends is a matrix. It asks if the matrix would have two modes."""
     labelled, names = _has_row_names(table), table.sample[0]
     body = table.sample[labelled:]
-    if len(body) < 2 or not all(all_numbers(column) or not any(column) for column in body[:50]):
+    filled = [[cell for cell in column if cell.lower() not in ("", "na", "nan")] for column in body[:50]]
+    if len(body) < 2 or not all(all_numbers(column) or not column for column in filled):
         return False
     square = len(names) == len(body) if table.all_sampled else len(names) < len(body)
     labelled &= len(set(names)) == len(names)

@@ -6,11 +6,11 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING
 
-from clustergym.core.compression import decompressor
+from clustergym.core.compression import Limited, check_size, open_plain
 from clustergym.core.errors import InputError
 from clustergym.core.files import ENCODING_ADVICE, PathLike
 from clustergym.graphs.graph import MAX_NODES, EdgeWeightError
@@ -115,62 +115,25 @@ class Source:
             ) from error
 
 
-class _Limited(io.RawIOBase):
-    """A file's plain contents, up to the limit."""
-
-    def __init__(self, file: IO[bytes], unpacked: IO[bytes]) -> None:
-        self._file, self._unpacked, self._left = file, unpacked, MAX_BYTES
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        try:
-            count = self._unpacked.readinto(buffer)  # type: ignore[attr-defined]
-        except Exception as error:  # each decompressor has error types of its own
-            raise InputError(f"cannot read it: {error}") from error
-        self._left -= count
-        _check_size(MAX_BYTES - self._left)
-        return count
-
-    def readall(self) -> bytes:
-        return b"".join(iter(lambda: self.read(2**22), b""))
-
-    def close(self) -> None:
-        self._file.close()
-        super().close()
-
-
-def _check_size(size: int) -> None:
-    if size > MAX_BYTES:
-        raise InputError(f"it holds more than the limit of {MAX_BYTES:,} bytes")
-
-
-def _opener(contents: Path | bytes) -> Callable[[], IO[bytes]]:
-    def open_plain() -> IO[bytes]:
-        file = io.BytesIO(contents) if isinstance(contents, bytes) else contents.open("rb")
-        unpacker = decompressor(file.read(10))
-        file.seek(0)
-        return io.BufferedReader(_Limited(file, unpacker(file) if unpacker else file))
-
-    return open_plain
-
-
 def unpack(path: PathLike, options: GraphOptions, place: str | None = None) -> Source:
     """The file, or the graph inside it if it is compressed or an archive."""
     file, place = Path(path), place or str(path)
     try:
-        _check_size(file.stat().st_size)
-        if file.is_file():
-            opener = _opener(file)
-        else:  # a pipe can be read only once
+        check_size(file.stat().st_size, MAX_BYTES)
+        contents: Path | bytes = file
+        if not file.is_file():  # a pipe can be read only once
             with file.open("rb") as pipe:
-                opener = _opener(_Limited(pipe, pipe).readall())
+                contents = Limited(pipe, pipe, MAX_BYTES).readall()
+        opener = partial(open_plain, contents, MAX_BYTES)
         with opener() as stream:
             name, opening = re.sub(r"(?i)\.(gz|bz2|xz|zst)$", "", file.name), stream.read(_OPENING)
             if opening[257:262] == b"ustar" and b"\0" in opening[:100]:
                 name, data = _graph_in_tar(opening + stream.read())
-                place, opener, opening = f"{place} ({name})", _opener(data), data[:_OPENING]
+                place, opener, opening = (
+                    f"{place} ({name})",
+                    partial(open_plain, data, MAX_BYTES),
+                    data[:_OPENING],
+                )
     except (OSError, ValueError) as error:
         raise InputError(f"cannot read {place}: {getattr(error, 'strerror', None) or error}") from error
     if len(opening) < _OPENING and not opening.removeprefix(codecs.BOM_UTF8).strip():
@@ -194,6 +157,6 @@ def _graph_in_tar(data: bytes) -> tuple[str, bytes]:
                 raise InputError(f"the archive should hold one graph but holds {listed}; unpack it first")
             stream = archive.extractfile(files[main[0]])
             assert stream is not None
-            return main[0].name, _Limited(stream, stream).readall()
+            return main[0].name, Limited(stream, stream, MAX_BYTES).readall()
     except tarfile.TarError as error:
         raise InputError(f"the archive is damaged ({error})") from error

@@ -6,21 +6,20 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from clustergym.core.compression import open_plain
 from clustergym.core.errors import InputError, whole_number
 from clustergym.core.files import PathLike
 from clustergym.jets.events import Events, concatenate
-from clustergym.jets.kinematics import gev_per
 from clustergym.jets.readers.hepmc import read_hepmc
 from clustergym.jets.readers.lhe import read_lhe
 from clustergym.jets.readers.options import EventOptions
 from clustergym.jets.readers.root import read_root
-from clustergym.jets.readers.table import read_table
 from clustergym.jets.readers.text import Line, batched, numbered_lines
 from clustergym.jets.readers.top_tagging import read_top_tagging
 from clustergym.jets.storage import read_npz, read_parquet
 
 _HEAD_LINES, _BATCH = 200, 500
-_FOR_TABLES = "unit", "delimiter", "event_column"
+_FOR_TABLES = "unit", "delimiter", "event_column", "energy_column"
 _NO_TABLE = "this format, which sets its own unit and layout"
 
 
@@ -30,7 +29,7 @@ def read_events(path: PathLike, **reading: Any) -> Events:
     Args:
         path: the file. Its contents decide the format.
         reading: the fields of `EventOptions`: `collection`, `limit`, `unit`, `encoding`, `delimiter`,
-            `event_column` and `skip_bad_events`.
+            `event_column`, `energy_column` and `skip_bad_events`.
 
     Returns:
         Its events, with momenta in GeV.
@@ -92,7 +91,7 @@ def _read(path: Path, size: int, options: EventOptions) -> Iterator[Events]:
     if magic in (b"PK\x03\x04", b"\x89HDF"):
         options.refuse(_NO_TABLE, *_FOR_TABLES)
         return (
-            read_top_tagging(path, size)
+            read_top_tagging(path, size, options.skip_bad_events)
             if magic == b"\x89HDF"
             else iter([read_npz(path, options.skip_bad_events)])
         )
@@ -106,5 +105,11 @@ def _read(path: Path, size: int, options: EventOptions) -> Iterator[Events]:
             options.refuse(_NO_TABLE, *_FOR_TABLES)
             records = read_lhe(lines) if text.startswith("<") else read_hepmc(lines)
             return batched(records, size, options.skip_bad_events)
-    unit = None if options.unit is None else gev_per(options.unit)
-    return batched(read_table(lines, unit), size, options.skip_bad_events)
+    return _read_table(path, size, options)
+
+
+def _read_table(path: Path, size: int, options: EventOptions) -> Iterator[Events]:
+    from clustergym.jets.readers.table import read_table  # Arrow is imported only to read a table
+
+    with open_plain(path) as file:
+        yield from read_table(file, size, options)

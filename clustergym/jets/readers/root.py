@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from clustergym.core.errors import InputError, require
+from clustergym.core.options import spelt
 from clustergym.jets.events import Events, offsets_of, screened
 from clustergym.jets.flat_tables import (
     BLOCK_ROWS,
@@ -19,7 +20,7 @@ from clustergym.jets.flat_tables import (
     particle_columns,
 )
 from clustergym.jets.kinematics import along_beam, from_columns, pick_columns, transverse_momentum
-from clustergym.jets.readers.options import EventOptions, spelt
+from clustergym.jets.readers.options import EventOptions
 from clustergym.jets.storage import damage_reported
 
 _NICKNAMES = {
@@ -193,7 +194,7 @@ def read_root(path: Path, size: int, options: EventOptions) -> Iterator[Events]:
         if not collections or (_is_flat(tree) and len(_collections(tree)) == 1):
             batches = events_of_blocks(_flat_blocks(tree, options), options)
         else:
-            options.refuse("a tree of one event an entry", "event_column")
+            options.refuse("a tree of one event an entry", "event_column", "energy_column")
             batches = _ragged_events(tree, collections, size, options)
         for events in batches:
             if options.unit is None and tree.name != "Delphes" and not events.first_event:

@@ -1,235 +1,191 @@
-"""Tables of one particle a row: CSV with named columns, and FastJet's text files of px, py, pz, E."""
+"""Text tables of particles: CSV with named columns, and FastJet's files of px, py, pz, E."""
 
-import csv
-import itertools
+import contextlib
+import math
 import re
-from collections.abc import Iterator
-from operator import itemgetter
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, groupby, islice, pairwise
+from typing import IO, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from clustergym.core.errors import InputError
-from clustergym.jets.events import check_size, is_event_column
-from clustergym.jets.kinematics import from_columns, gev_per, no_momenta, pick_columns, plain_name
-from clustergym.jets.readers.text import Line, Record, bad_line
+from clustergym.core.tables.dialect import all_numbers, is_number
+from clustergym.core.tables.table import Block, Table
+from clustergym.core.tables.text import TextTable
+from clustergym.jets.events import Events, check_size
+from clustergym.jets.flat_tables import (
+    Columns,
+    RowError,
+    event_columns,
+    events_of_blocks,
+    particle_columns,
+    with_energy,
+)
+from clustergym.jets.kinematics import from_columns, gev_per, no_momenta
+from clustergym.jets.readers.options import EventOptions
+from clustergym.jets.readers.text import Record, batched
 
-_SEPARATORS = (";", "\t", "|", ",", " ")
-_UNIT = re.compile(r"[\s_/(\[]+(?:([kmgt]?ev)(?:/c\^?[2²]?)?|(rad|deg)[a-z]*)[)\]]?$", re.IGNORECASE)
-_NUMBER = re.compile(r"[-+\u2212]?([.,]?\d[\d.,]*(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
-#: Thousands separators, where a decimal mark after them shows that this is what they are.
-_GROUPED = re.compile(r"[-+]?\d{1,3}([.,\s])\d{3}(\1\d{3})*(?!\1)[.,]\d+")
-_UNITLESS = ("eta", "rapidity", "phi", "pdg_id")
-_TITLE_LINES = 1000
-
-
-class _Shape(NamedTuple):
-    """How a table's lines are cut into cells, and what the cells hold."""
-
-    separator: str
-    width: int
-    columns: dict[str, int]
-    scales: dict[str, float]
-    event_columns: list[int]
-    header: list[str]
+_UNIT = re.compile(r"(?i)(?:^|[\s_/(\[]+)(?:([kmgt]?ev)(?:/c\^?[2²]?)?|(rad|deg)[a-z]*|(°))[)\]]?$")
+_FASTJET = ["px", "py", "pz", "energy", "pdg_id"]
 
 
-def _cells(text: str, separator: str) -> list[str]:
-    if '"' in text:
-        return next(csv.reader([text], delimiter=separator, skipinitialspace=True))
-    return text.split() if separator == " " else text.split(separator)
+class _Run(NamedTuple):
+    """Consecutive rows within one part of the file. No event spans two parts."""
+
+    part: int
+    columns: Columns
+    lines: Sequence[int]
+    collisions: np.ndarray  # the rows at which one starts
 
 
-def _named_shape(text: str, separator: str, unit: float | None) -> _Shape | None:
-    cells = _cells(text.lstrip("# "), separator)
-    units = [_UNIT.search(cell.strip()) for cell in cells]
-    names = [_UNIT.sub("", cell.strip()) for cell in cells]
-    if not pick_columns(names):  # "jet_px" or "part.px", if all share the prefix
-        prefixes = {name[:-2] for name in names if plain_name(name[-2:]) in ("px", "pt")}
-        names = [name.removeprefix(*prefixes) for name in names] if len(prefixes) == 1 else names
-    columns = {quantity: names.index(name) for quantity, name in pick_columns(names).items()}
-    if not columns or (separator == " " and any(re.fullmatch(r"[(\[].*", name) for name in names)):
-        return None
-    plain = [plain_name(name) for name in names]
-    for at in columns.values():
-        if plain.count(plain[at]) > 1:
-            raise InputError(f"there is more than one column named {names[at]}")
+def _bare(titles: Sequence[str]) -> list[str]:
+    return [_UNIT.sub("", title) for title in titles]
+
+
+def _scales(titles: Sequence[str], slot: dict[str, int], unit: str | None) -> dict[int, float]:
+    """What turns each of a particle's columns into GeV or radians."""
     named = {
-        quantity: (match[1] or match[2]).lower() for quantity, at in columns.items() if (match := units[at])
+        name: found[found.lastindex or 0] for name, at in slot.items() if (found := _UNIT.search(titles[at]))
     }
-    sizes = {quantity: gev_per(name) for quantity, name in named.items() if quantity not in _UNITLESS}
-    default = unit or next(iter(sizes.values()), 1.0)
-    scales = {quantity: sizes.get(quantity, default) for quantity in columns if quantity not in _UNITLESS}
-    scales["phi"] = np.pi / 180 if named.get("phi") == "deg" else 1.0
-    numbered = [at for at, name in enumerate(plain) if is_event_column(name)][:1]
-    numbered += [at for at, name in enumerate(plain) if numbered and name in ("run", "runnumber")]
-    return _Shape(separator, len(cells), columns, scales, numbered, cells)
+    sized = [name for name in slot if name not in ("eta", "rapidity", "phi", "pdg_id")]
+    sizes = {name: gev_per(named[name]) for name in sized if name in named}
+    if unit is None and "px" in sizes:  # the parts of a four-momentum share a unit
+        sizes = {name: sizes["px"] for name in sized if name != "mass"} | sizes
+    if unit is None and len(sizes) < len(sized) and {*sizes.values()} - {1.0}:
+        bare = ", ".join(titles[slot[name]] for name in sized if name not in sizes)
+        raise InputError(f"only some columns name their unit; give that of {bare} with unit= (--unit)")
+    sizes = dict.fromkeys(sized, gev_per(unit or "GeV")) | sizes
+    sizes["phi"] = math.pi / 180 if named.get("phi", "rad").lower() != "rad" else 1.0
+    return {at: sizes.get(name, 1.0) for name, at in slot.items()}
 
 
-def _unnamed_shape(number: int, text: str, separator: str, unit: float | None) -> _Shape | None:
-    cells = [cell.strip() for cell in _cells(text.rstrip(separator), separator)]
-    if len(cells) < 2 or not all(map(_NUMBER.fullmatch, cells)):
-        return None
-    if len(cells) < 4 or len(cells) > 5 or (len(cells) == 5 and not cells[4].lstrip("-+").isdigit()):
-        raise bad_line(
-            number, text, "a header that names the columns, or else px, py, pz, E and perhaps a PDG id"
-        )
-    columns = dict(zip(("px", "py", "pz", "energy", "pdg_id"), range(len(cells)), strict=False))
-    return _Shape(separator, len(cells), columns, dict.fromkeys(columns, unit or 1.0), [], [])
+def _other(column: pa.Array) -> np.ndarray:
+    for kind in pa.int64(), pa.float64():
+        with contextlib.suppress(pa.ArrowInvalid):
+            column[:1].cast(kind)  # a failing cast reads on to the end
+            return np.from_dlpack(column.cast(kind))
+    return column.to_numpy(zero_copy_only=False)
 
 
-def _with_units_row(shape: _Shape, below: list[Line], unit: float | None) -> tuple[_Shape, list[Line]]:
-    """Take the line below the header as part of it, if it names units and holds no numbers."""
-    cells = _cells(below[0][1], shape.separator) if below else []
-    units = [_UNIT.search(f" {cell.strip()}") for cell in cells]
-    if len(cells) != shape.width or not any(units) or any(_NUMBER.match(cell.strip()) for cell in cells):
-        return shape, below
-    names = [
-        name + (f"({match[0].strip(' ([])')})" if match else "")
-        for name, match in zip(shape.header, units, strict=True)
+def _ends_of_parts(block: Block, gaps: str) -> list[int]:
+    """The rows before which an event must end. `gaps` is what empty rows do: "end", "ask" or nothing."""
+    ends = [row for row, text in block.asides if text == "header" or text.upper().startswith("#END")]
+    empty = Counter(row for row, text in block.asides if not text)
+    if (
+        gaps == "ask"
+        and not ends
+        and len({empty[row] for row in range(1, len(block.lines) * bool(empty))}) > 1
+    ):
+        advice = "if they separate events, set event_column= (--event-column) to blank, or else to none"
+        raise InputError(f"line {block.lines[next(filter(None, empty))]} follows an empty row; {advice}")
+    return sorted(ends + [*empty] * (gaps == "end"))
+
+
+def _below_units(table: Table) -> tuple[list[str], Iterator[Block]]:
+    """The titles with any units that the first row gives, and the rows after it."""
+    units = [column[0] for column in table.sample]
+    if not any(map(_UNIT.search, units)) or any(map(is_number, units)):
+        return table.titles, table.blocks
+    titles = [
+        f"{title} {unit}" if _UNIT.search(unit) else title
+        for title, unit in zip(table.titles, units, strict=True)
     ]
-    return (_named_shape("\t".join(names), "\t", unit) or shape)._replace(separator=shape.separator), []
-
-
-def _find_shape(lines: Iterator[Line], unit: float | None) -> tuple[_Shape, list[Line]]:
-    """Read past titles to the header or the first particle. Also returns the lines still to be used."""
-    markers: list[Line] = []
-    title, commented = "", None
-    for number, text in itertools.islice(lines, _TITLE_LINES):
-        if text.startswith(("#END", "#SUBSTART")):
-            markers.append((number, text))
-            continue
-        closed = re.sub(r"\s+(?=[(\[])", "", text)  # "pt (GeV)" is one name
-        shapes = (_named_shape(closed, separator, unit) for separator in _SEPARATORS)
-        shape = next(filter(None, shapes), None)
-        if text.startswith("#"):
-            commented = shape or commented
-            continue
-        if shape:
-            return _with_units_row(shape, list(itertools.islice(lines, 1)), unit)
-        if commented and len(_cells(text, commented.separator)) == commented.width:
-            return commented, [*markers, (number, text)]
-        words = [cell.strip() for cell in re.split(r"[;\t|,]|\s+", title) if cell.strip()]
-        for separator in _SEPARATORS:
-            cells = _cells(text, separator)
-            if len(words) == len(cells) > 3 and all(_NUMBER.fullmatch(cell.strip()) for cell in cells):
-                raise no_momenta(words)  # a header, but not one that we know
-            if shape := _unnamed_shape(number, text, separator, unit):
-                return shape, [*markers, (number, text)]
-        if sum(bool(_NUMBER.fullmatch(cell)) for cell in re.split(r"[;|,\s]+", text)) >= 3:
-            raise no_momenta(words) if words else bad_line(number, text, "a header, or px, py, pz, E")
-        title = text
-    raise InputError(
-        "found no particles: expected HepMC, LHE, or a table of px, py, pz, E or pt, eta, phi, mass"
+    columns, lines, asides = next(table.blocks)
+    rest = Block(
+        [column[1:] for column in columns], lines[1:], [(max(row - 1, 0), text) for row, text in asides]
     )
+    return titles, chain([rest], table.blocks)
 
 
-class _Rows:
-    """Gathers the rows of one event after another, and turns their text into numbers."""
-
-    def __init__(self, shape: _Shape) -> None:
-        self.shape, self.pick = shape, itemgetter(*shape.columns.values())
-        self.decimal_marks: dict[str, str] = {}
-        self.start_event()
-
-    def start_event(self) -> None:
-        self.cells: list[str] = []
-        self.numbers: list[int] = []
-        self.subevent_starts: list[int] = []
-
-    def add(self, number: int, cells: list[str]) -> None:
-        self.cells.extend(self.pick(cells))
-        self.numbers.append(number)
-        check_size(len(self.numbers), "an event")
-
-    def _number(self, at: int) -> float:
-        cell, columns = self.cells[at].strip(), list(self.shape.columns)
-        place = f"line {self.numbers[at // len(columns)]}: {columns[at % len(columns)]}"
-        if grouped := _GROUPED.fullmatch(cell):
-            cell = cell.replace(grouped[1], "")
-        for mark in ".,":
-            if mark in cell:
-                self.decimal_marks.setdefault(mark, cell)
-        try:
-            value = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-").replace("_", "?"))
-        except ValueError:
-            raise InputError(f"{place} must be a number, not {cell[:40]!r}") from None
-        if len(self.decimal_marks) > 1:
-            both = " and ".join(map(repr, self.decimal_marks.values()))
-            raise InputError(
-                f"{place}: {both} use different decimal marks; save with no thousands separators"
-            )
-        return value
-
-    def _values(self) -> np.ndarray:
-        text = "".join(self.cells)
-        if "," not in self.decimal_marks and "_" not in text:
-            try:
-                values = np.array(list(map(float, self.cells)))
-            except ValueError:
-                pass  # the careful way below reads decimal commas, or names the bad cell
-            else:
-                if "." in text and not self.decimal_marks:
-                    self.decimal_marks["."] = next(cell for cell in self.cells if "." in cell)
-                return values
-        return np.array([self._number(at) for at in range(len(self.cells))])
-
-    def finish(self) -> Record:
-        names, scales = list(self.shape.columns), self.shape.scales
-        columns = dict(zip(names, self._values().reshape(-1, len(names)).T, strict=True))
-        per_particle = {}
-        if "pdg_id" in columns:
-            ids = per_particle["pdg_id"] = columns.pop("pdg_id")
-            for row in np.flatnonzero((ids != np.round(ids)) | (np.abs(ids) >= 2**31))[:1]:
-                raise InputError(
-                    f"line {self.numbers[row]}: the PDG id must be a whole number, not {ids[row]:g}"
-                )
-        if not self.shape.header:
-            subevent = np.searchsorted(self.subevent_starts, np.arange(len(self.numbers)), "right")
-            per_particle["collision"] = np.maximum(subevent - 1, 0)
+def _runs(table: Table, names: list[str], unit: str | None, gaps: str) -> Iterator[_Run]:
+    titles, blocks = _below_units(table)
+    slots = [{key: names.index(name) for key, name in slot.items()} for slot in particle_columns(names)]
+    scales, part = {at: scale for slot in slots for at, scale in _scales(titles, slot, unit).items()}, 0
+    for block in blocks:
+        numbers = table.numbers(block, {at: names[at] for at in scales}, "nan" * (len(slots) > 1))
         with np.errstate(over="ignore"):
-            momenta = from_columns({name: values * scales.get(name, 1.0) for name, values in columns.items()})
-        self.start_event()
-        return Record(momenta, per_particle, {})
+            scaled = dict(zip(scales, numbers * np.array([*scales.values()])[:, None], strict=True))
+        rows = {
+            name: scaled[at] if at in scaled else _other(block.columns[at]) for at, name in enumerate(names)
+        }
+        ends = _ends_of_parts(block, gaps)
+        gaps = "" if ends and gaps == "ask" else gaps
+        marks = np.array([row for row, text in block.asides if text.upper().startswith("#SUBSTART")], int)
+        for start, end in pairwise([0, *ends, len(block.lines) + 1]):
+            is_closed, collisions = end <= len(block.lines), marks[(start <= marks) & (marks < end)] - start
+            if len(lines := block.lines[start:end]) or (is_closed and gaps != "end" and not table.named):
+                yield _Run(
+                    part, {name: values[start:end] for name, values in rows.items()}, lines, collisions
+                )
+            part += is_closed
 
 
-def _read_rows(lines: Iterator[Line], unit: float | None) -> Iterator[Record]:
-    shape, unused = _find_shape(lines, unit)
-    rows, needed = _Rows(shape), max([*shape.columns.values(), *shape.event_columns]) + 1
-    current: object = None
-    finished: set[object] = set()
-    for number, text in itertools.chain(unused, lines):
-        if text.lstrip('"').startswith(("#", "```")):
-            if text.upper().startswith("#END"):
-                yield rows.finish()
-            elif text.upper().startswith("#SUBSTART"):
-                rows.subevent_starts.append(len(rows.numbers))
-            continue
-        cells = _cells(text, shape.separator)
-        if cells == shape.header or not text.strip(f'{shape.separator} \t"'):
-            continue
-        if len(cells) < max(needed, len(shape.header) - shape.header.count("")) or any(
-            map(str.strip, cells[shape.width :])
-        ):
-            raise bad_line(number, text, f"{shape.width} columns")
-        event = [cells[at].strip() for at in shape.event_columns]
-        if event != current:
-            if not all(event):
-                raise InputError(f"line {number}: the event number is empty; fill it in on every row")
-            if tuple(event) in finished:
-                raise InputError(f"line {number}: event {event[0]} comes again; sort the rows by event")
-            if rows.numbers:
-                yield rows.finish()
-            current = event
-            finished.add(tuple(event))
-        rows.add(number, cells)
-    if rows.numbers:
-        yield rows.finish()
+def _fastjet_event(runs: Iterator[_Run]) -> Record:
+    held, starts, count = [], [], 0
+    for run in runs:
+        held.append(run.columns)
+        starts += [*(run.collisions + count)]
+        check_size(count := count + len(run.lines), "an event")
+        ids = run.columns.get("pdg_id", np.zeros(0))
+        for row in np.flatnonzero((ids != np.round(ids)) | (np.abs(ids) >= 2**31))[:1]:
+            raise InputError(f"line {run.lines[row]}: the PDG id must be a whole number, not {ids[row]:g}")
+    columns = {name: np.concatenate([each[name] for each in held]) for name in held[0]}
+    per_particle = {"pdg_id": columns.pop("pdg_id")} if "pdg_id" in columns else {}
+    per_particle["collision"] = np.maximum(np.searchsorted(starts, np.arange(count), "right") - 1, 0)
+    return Record(from_columns(columns), per_particle, {})
 
 
-def read_table(lines: Iterator[Line], unit: float | None) -> Iterator[Record]:
-    """The events of a table. `unit` is the size in GeV of momenta whose column names no unit."""
+def _named_events(runs: Iterator[_Run], options: EventOptions, first_event: int) -> Iterator[Events]:
+    lines: list[Sequence[int]] = []
+
+    def noting_lines() -> Iterator[Columns]:
+        for run in runs:
+            lines.append(run.lines)
+            yield run.columns
+
     try:
-        yield from _read_rows(lines, unit)
-    except csv.Error as error:
-        raise InputError(f"it is not a valid CSV table: {error}") from error
+        yield from events_of_blocks(noting_lines(), options, first_event)
+    except RowError as error:
+        raise InputError(f"line {next(islice(chain(*lines), error.row, None))}: {error.fault}") from None
+
+
+def read_table(file: IO[bytes], size: int, options: EventOptions) -> Iterator[Events]:
+    """The events of a text table, in batches."""
+    table = TextTable(
+        file, options.encoding, options.delimiter, None, lambda cells, _: bool(particle_columns(_bare(cells)))
+    )
+    names = with_energy(_bare(table.titles), options) if table.named else _FASTJET[: len(table.titles)]
+    if not table.sample and table.named:
+        return
+    if table.named and not particle_columns(names):
+        raise no_momenta(table.titles)
+    if not table.named and not any(map(all_numbers, table.sample)):
+        raise InputError(
+            "found no particles: expected HepMC, LHE, or a table of px, py, pz, E or pt, eta, phi, mass"
+        )
+    if not table.named and (len(table.titles) not in (4, 5) or "." in "".join(chain(*table.sample[4:]))):
+        raise InputError(
+            "expected a header that names the columns, or else px, py, pz, E and perhaps a PDG id"
+        )
+    for name in [name for at, name in enumerate(names) if name and name in names[:at]][:1]:
+        raise InputError(f"there is more than one column named {name}")
+    by_gaps = options.event_column == "blank" and "blank" not in names
+    rest = replace(
+        options,
+        unit=None,
+        energy_column=options.energy_column and "none",
+        event_column="none" if by_gaps else options.event_column,
+    )
+    keyed = event_columns(names, rest) or len(particle_columns(names)) > 1 or options.event_column
+    runs = _runs(table, names, options.unit, "end" if by_gaps else "" if keyed else "ask")
+    parts, count = (part for _, part in groupby(runs, lambda run: run.part)), 0
+    if not table.named:
+        yield from batched(map(_fastjet_event, parts), size, options.skip_bad_events)
+    for part in parts:
+        for events in _named_events(part, rest, count):
+            count += len(events) + events.skipped
+            yield events

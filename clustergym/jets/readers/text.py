@@ -1,5 +1,6 @@
 """What the readers of text share: lines from a possibly compressed file, and batches from single events."""
 
+import io
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -7,8 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from clustergym.core.compression import decompressor
+from clustergym.core.compression import open_plain
 from clustergym.core.errors import InputError
+from clustergym.core.files import ENCODING_ADVICE
 from clustergym.jets.events import Events, offsets_of, screened
 
 Line = tuple[int, str]
@@ -27,23 +29,15 @@ class Record(NamedTuple):
 
 def numbered_lines(path: Path, encoding: str) -> Iterator[Line]:
     """Each line that is not blank, stripped of spaces, with its number."""
-    with path.open("rb") as file:
-        opener, number = decompressor(file.read(10)) or open, 0
     try:
-        with opener(path, "rt", encoding=encoding) as file:
+        with io.TextIOWrapper(open_plain(path), encoding) as file:
             for number, line in enumerate(iter(partial(file.readline, MAX_LINE), ""), 1):
                 if len(line) == MAX_LINE:
                     raise InputError(f"line {number} is longer than the limit of {MAX_LINE:,} characters")
                 if not line.isspace():
                     yield number, line.strip(" \n")
-    except (UnicodeError, LookupError) as error:
-        raise InputError(
-            f"it cannot be read as {encoding} text ({error}); set the encoding option, encoding= (--encoding)"
-        ) from error
-    except InputError:
-        raise
-    except Exception as error:  # each decompressor has error types of its own
-        raise InputError(f"it is cut short or damaged after line {number}: {error}") from error
+    except UnicodeError as error:
+        raise InputError(f"it cannot be read as {encoding} text ({error}); {ENCODING_ADVICE}") from error
 
 
 def bad_line(number: int, text: str, expected: str) -> InputError:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from clustergym.core.errors import InputError, require
-from clustergym.jets.events import Events, offsets_of
+from clustergym.jets.events import Events, offsets_of, screened
 from clustergym.jets.storage import check_expansion, damage_reported
 
 _AXES = ("PX", "PY", "PZ", "E")
@@ -55,7 +55,7 @@ def _columns(blocks: list[tuple[list[str], Any, str | None]], rows: slice) -> di
     return columns
 
 
-def _events(columns: dict[str, np.ndarray], first: int) -> Events:
+def _events(columns: dict[str, np.ndarray], first: int, skip: bool) -> Events:
     width = next(index for index in range(len(columns) + 1) if f"E_{index}" not in columns)
     padded = np.array([[columns[f"{axis}_{index}"] for axis in _AXES] for index in range(width)]).transpose(
         2, 0, 1
@@ -69,10 +69,12 @@ def _events(columns: dict[str, np.ndarray], first: int) -> Events:
         tops = truth[truth.any(axis=1)]
         about = {"pdg_id": np.full(len(tops), _TOP, np.int32), "parent": np.full(len(tops), -1, np.int32)}
         partons = Events(tops, offsets_of(truth.any(axis=1)), about, first_event=first)
-    return Events(padded[real], offsets_of(real.sum(axis=1)), {}, per_event, partons, first_event=first)
+    return screened(
+        padded[real], offsets_of(real.sum(axis=1)), {}, per_event, partons, first_event=first, skip=skip
+    )
 
 
-def read_top_tagging(path: Path, size: int) -> Iterator[Events]:
+def read_top_tagging(path: Path, size: int, skip_bad_events: bool = False) -> Iterator[Events]:
     """Batches of jets, each as an event, labelled "top" or "qcd"."""
     h5py = require("h5py", "events")
     require("hdf5plugin", "events")  # the Blosc compression that pandas offers
@@ -85,4 +87,4 @@ def read_top_tagging(path: Path, size: int) -> Iterator[Events]:
         for _, dataset, _ in blocks:
             check_expansion(dataset.nbytes, min(dataset.id.get_storage_size(), path.stat().st_size))
         for first in range(0, len(blocks[0][1]), size):
-            yield _events(_columns(blocks, slice(first, first + size)), first)
+            yield _events(_columns(blocks, slice(first, first + size)), first, skip_bad_events)
