@@ -1,15 +1,16 @@
-"""Seeded random graphs that resemble census maps, social networks and the internet."""
+"""Seeded random graphs that resemble census maps, social networks, the internet and correlation matrices."""
 
 from typing import Any
 
 import numpy as np
 
-from clustergym.core.errors import InputError, whole_number
+from clustergym.core.errors import InputError, real_number, whole_number
 from clustergym.core.jit import lean_kernel
 from clustergym.core.rng import stream
 from clustergym.graphs.graph import Graph
 
 MAX_GENERATED_NODES = 100_000_000
+MAX_CORRELATED_NODES = 20_000
 Pairs = tuple[np.ndarray, np.ndarray]
 
 # Fitted to Delaware's 2010 census blocks.
@@ -161,6 +162,65 @@ def team_graph(
         holder = holder[holder]
     members = np.unique(holder, return_inverse=True)[1]
     return _shuffled(rng, [_join_teams(members, team, sizes)], np.zeros(n_nodes))[0]
+
+
+def random_graph(
+    n_nodes: int, seed: int | None = 0, *, mean_degree: float = 8.0, n_groups: int = 1, contrast: float = 2.0
+) -> Graph:
+    """An unweighted graph of any density, whose pairs are linked independently.
+
+    With one group it is an Erdős-Rényi graph. With `n_groups` equal groups, a pair inside one is `contrast`
+    times as likely to be linked as a pair across, or certain to be if `mean_degree` asks for more.
+
+    >>> random_graph(1000, mean_degree=165, n_groups=10).n_nodes
+    1000
+    """
+    rng = _start(n_nodes, seed, mean_degree)
+    group = np.arange(n_nodes) % whole_number("n_groups", n_groups, 1)
+    contrast = real_number("contrast", contrast, 1, 1e6)
+    across = mean_degree / max(n_nodes - 1 + (contrast - 1) * max(n_nodes / n_groups - 1, 0), 1)
+    parts = []
+    for members in (np.flatnonzero(group == each) for each in range(min(n_groups, n_nodes))):
+        first, second = _random_pairs(rng, len(members), contrast * across)
+        parts.append((members[first], members[second]))
+    if n_groups > 1:
+        first, second = _random_pairs(rng, n_nodes, across)
+        apart = group[first] != group[second]
+        parts.append((first[apart], second[apart]))
+    return _shuffled(rng, parts, group)[0]
+
+
+def correlation_graph(
+    n_nodes: int, seed: int | None = 0, *, n_groups: int = 8, n_samples: int = 100, signal: float = 0.1
+) -> Graph:
+    """The positive correlations between series of `n_samples` values, as for shares or genes.
+
+    About `signal` of a series' variance is common to its group, and as much to all series. Most pairs are
+    linked, so memory grows as the square of `n_nodes`.
+
+    >>> correlation_graph(300, signal=0.05).n_nodes
+    300
+    """
+    rng = _start(n_nodes, seed, signal=signal)
+    whole_number("n_nodes", n_nodes, 1, MAX_CORRELATED_NODES)
+    factors = rng.normal(
+        size=(whole_number("n_groups", n_groups, 1) + 1, whole_number("n_samples", n_samples, 3))
+    )
+    loadings = np.sqrt(signal) * rng.uniform(0.5, 1.5, (2, n_nodes, 1))
+    series = loadings[0] * factors[rng.integers(n_groups, size=n_nodes)] + loadings[1] * factors[-1]
+    series += np.sqrt(max(1 - 2 * signal, 0)) * rng.normal(size=series.shape)
+    matrix = np.atleast_2d(np.corrcoef(series))
+    sources, targets = np.nonzero(np.triu(matrix > 0, 1))
+    return Graph.from_edges(sources, targets, matrix[sources, targets], nodes=n_nodes)
+
+
+def _random_pairs(rng: np.random.Generator, count: int, chance: float) -> Pairs:
+    """Each pair of numbers below `count`, with this chance."""
+    n_pairs = count * (count - 1) // 2
+    ranks = rng.choice(n_pairs, rng.binomial(n_pairs, min(chance, 1)), replace=False, shuffle=False)
+    rows = np.cumsum(np.arange(count))  # the rank of the first pair whose larger number is one higher
+    larger = np.searchsorted(rows, ranks, "right")
+    return ranks - rows[larger - 1], larger
 
 
 def _start(n_nodes: int, seed: int | None, mean_degree: float = 1.0, **shares: float) -> np.random.Generator:

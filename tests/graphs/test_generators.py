@@ -4,9 +4,19 @@ import pytest
 
 from clustergym.core.errors import InputError
 from clustergym.graphs.convert import as_graph
-from clustergym.graphs.generators import census_graph, hub_graph, planted_graph, planted_partition, team_graph
+from clustergym.graphs.generators import (
+    census_graph,
+    correlation_graph,
+    hub_graph,
+    planted_graph,
+    planted_partition,
+    random_graph,
+    team_graph,
+)
 
-every_generator = pytest.mark.parametrize("generate", [census_graph, planted_graph, hub_graph])
+every_generator = pytest.mark.parametrize(
+    "generate", [census_graph, planted_graph, hub_graph, random_graph, correlation_graph]
+)
 
 
 @every_generator
@@ -82,3 +92,24 @@ def test_team_graphs_are_seeded_simple_and_of_the_size_asked(n_nodes):
     assert nx.number_of_selfloops(graph) == 0
     assert nx.utils.graphs_equal(graph, team_graph(n_nodes, 1).to_networkx())
     assert n_nodes < 100 or nx.average_clustering(graph) > 0.5
+
+
+@pytest.mark.parametrize("mean_degree", [3, 150, 499])
+def test_random_graphs_have_binomial_degrees(mean_degree):
+    degrees = np.diff(random_graph(500, mean_degree=mean_degree).indptr)
+    assert degrees.mean() == pytest.approx(mean_degree, rel=0.06)
+    assert degrees.var() == pytest.approx(mean_degree * (1 - mean_degree / 499), rel=0.2)
+
+
+def test_random_groups_have_the_contrast_asked():
+    graph = random_graph(600, mean_degree=200, n_groups=3, contrast=4)
+    assert 2 * graph.n_edges / 600 == pytest.approx(200, rel=0.02)
+    # The groups' eigenvalue is their size times the difference of the two chances, 2/3 and 1/6.
+    assert np.linalg.eigvalsh(graph.to_scipy().toarray())[-3:-1] == pytest.approx([100, 100], rel=0.05)
+
+
+def test_correlations_are_those_of_the_signal():
+    graph = correlation_graph(300, n_groups=3, n_samples=4000, signal=0.15)
+    assert graph.n_edges == 300 * 299 / 2
+    assert graph.weights.mean() == pytest.approx(0.15 * (1 + 1 / 3), rel=0.1)
+    assert correlation_graph(300, signal=0).n_edges == pytest.approx(300 * 299 / 4, rel=0.03)
