@@ -4,7 +4,9 @@ import subprocess
 import sys
 
 import networkx as nx
+import numpy as np
 import pytest
+from matplotlib.image import imread
 from typer.testing import CliRunner
 
 from clustergym.cli import app, main
@@ -40,7 +42,9 @@ def test_cluster_prints_or_writes_the_same_csv(edges, tmp_path):
         == printed
         == run("cluster", edges, "--start", tmp_path / "out.csv")
     )
-    assert (tmp_path / "p.png").read_bytes().startswith(b"\x89PNG")
+    # Empty axes are black and white, so colour in both halves shows that both pictures were drawn.
+    coloured = np.ptp(imread(tmp_path / "p.png")[..., :3], axis=2) > 0.3
+    assert all(half.sum() > 200 for half in np.array_split(coloured, 2, axis=1))
 
 
 def test_ctrl_c_returns_the_best_so_far(edges):
