@@ -4,6 +4,7 @@ import functools
 import importlib.util
 import time
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -82,11 +83,20 @@ def validate(agent: Agent, env_options: dict[str, Any]) -> dict[str, float]:
     }
 
 
+def _has_python_louvain() -> bool:
+    """Told without importing, since `community` may be another package or the user's own script."""
+    try:
+        folders = getattr(importlib.util.find_spec("community"), "submodule_search_locations", None)
+    except ValueError:  # a module made in memory
+        return False
+    return any(Path(folder, "community_louvain.py").is_file() for folder in folders or ())
+
+
 def _python_louvain(graph: Graph, resolution: float, seeds: range) -> Row:
-    import community
+    from community.community_louvain import best_partition
 
     converted, start = graph.to_networkx(), time.perf_counter()
-    found = [community.best_partition(converted, resolution=resolution, random_state=seed) for seed in seeds]
+    found = [best_partition(converted, resolution=resolution, random_state=seed) for seed in seeds]
     return {
         "seconds": (time.perf_counter() - start) / len(seeds),
         "modularity": float(np.mean([modularity(graph, each, resolution) for each in found])),
@@ -111,7 +121,7 @@ def _rows(agent: Agent, env: Any, graph: Graph, seeds: range) -> list[Row]:
     for seed in seeds:
         louvain(scored, env.resolution, seed)
     rows["Louvain"]["seconds"] = (time.perf_counter() - start) / len(seeds)
-    if importlib.util.find_spec("community") and graph.n_edges <= _MOST_FOR_PYTHON_LOUVAIN:
+    if _has_python_louvain() and graph.n_edges <= _MOST_FOR_PYTHON_LOUVAIN:
         rows["python-louvain"] = _python_louvain(scored, env.resolution, seeds)
     policies = {} if is_louvain else {"greedy rule": "expert"}
     policies |= {env.shortcut_name: "shortcut", env.slot_zero_name: "slot zero", "random": "random"}
