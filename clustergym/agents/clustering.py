@@ -2,7 +2,9 @@
 
 import functools
 import math
+import os
 import threading
+import time
 from numbers import Real
 from typing import Any
 
@@ -13,19 +15,42 @@ from clustergym.core.errors import InputError, whole_number
 from clustergym.core.files import PathLike
 from clustergym.core.jobs import worker_count
 from clustergym.core.rng import stream
+from clustergym.envs import ENTRY_POINTS
 from clustergym.graphs import Graph, Partition, as_graph, louvain
 from clustergym.graphs.convert import GraphLike
 from clustergym.graphs.policy import CONTEXT_FEATURES, OPTION_FEATURES
 from clustergym.graphs.quality import checked_resolution, numbered_labels
 from clustergym.graphs.search import Decider, Search, Worker, default_passes
-from clustergym.graphs.timed_search import search_on_cluster, search_on_threads
+from clustergym.graphs.timed_search import search_on_cluster, search_on_threads, warm_up
 
+AGENTS = ("auto", "pretrained", "greedy", "louvain")
 _SEARCH_ENV = "LouvainModularity-v0"
 
 
 @functools.cache
 def _pretrained() -> Agent:
     return Agent.load(_SEARCH_ENV)
+
+
+def _chosen(agent: object) -> Agent | None:
+    """None stands for the greedy rule."""
+    if isinstance(agent, Agent):
+        return agent
+    choices = f"agent (--agent) takes {', '.join(map(repr, AGENTS))}, an Agent, or the path of a saved one"
+    if not isinstance(agent, str | os.PathLike):
+        if isinstance(agent, Real):
+            raise InputError(f"{choices}, not {agent!r}; if that is a resolution, pass resolution={agent}")
+        raise InputError(f"{choices}, not a value of type {type(agent).__name__}")
+    if agent in ("auto", "pretrained"):
+        return _pretrained()
+    if agent in ("greedy", "louvain"):
+        return None
+    if agent not in ENTRY_POINTS and not os.path.exists(agent):  # noqa: PTH110, as Path raises on odd names
+        hint = "; 'greedy' is the Leiden method in this search" if str(agent).lower() == "leiden" else ""
+        raise InputError(
+            f"there is no agent named {str(agent)!r} and no agent file at {agent}: {choices}{hint}"
+        )
+    return Agent.load(agent)
 
 
 def _decider(agent: Agent | None) -> Decider:
@@ -66,21 +91,30 @@ def cluster(
     stop: threading.Event | None = None,
     address: str | None = None,
 ) -> Partition:
-    """Find connected communities of high modularity.
+    """Find connected communities of high modularity, and return them as a `Partition`.
+
+    The search never ends below `louvain()` with the same seed, and ends where no single move gains.
 
     agent: "auto" or "pretrained" for the agent that ships, "greedy" for the same search under the classic
         rule, "louvain", or an `Agent` or its path. An agent that is not gated plays one episode of its env.
     time_limit: keep improving for this many seconds, on `n_jobs` threads (-1 for every core). Without it
-        the effort is `passes` passes on one thread, and a seed gives one result.
+        the effort is `passes` passes on one thread, and a seed gives one result. Louvain's pass always
+        finishes, however short the limit.
     start: a partition to improve on, in any form that `modularity` takes. The search never ends below it.
     stop: once this event is set, the search returns its best so far.
     address: a Ray cluster's, to run the timed search on `n_jobs` of its cores.
+
+    >>> import networkx
+    >>> cluster(networkx.ring_of_cliques(5, 4)).n_communities
+    5
     """
-    graph, resolution, n_workers = (
-        as_graph(graph),
-        checked_resolution(resolution),
-        worker_count(n_jobs, address),
-    )
+    loaded, resolution = _chosen(agent), checked_resolution(resolution)
+    if stop is not None and not (hasattr(stop, "is_set") and hasattr(stop, "set")):
+        raise InputError(f"stop must be a threading.Event, not {stop!r}")
+    if not isinstance(address, str | None):
+        raise InputError(f"address must be a Ray cluster's, as a string, not {address!r}")
+    passes = None if passes is None else whole_number("passes", passes, 1)
+    graph, n_workers = as_graph(graph), worker_count(n_jobs, address)
     if time_limit is not None and not (isinstance(time_limit, Real) and 0 < time_limit <= math.inf):
         raise InputError(f"time_limit must be a positive number of seconds, not {time_limit!r}")
     if time_limit is not None and passes is not None:
@@ -91,10 +125,6 @@ def cluster(
         if (start is not None) or time_limit or passes:
             raise InputError('agent="louvain" runs once, and takes no start, time_limit or passes')
         return louvain(graph, resolution, seed)
-    if agent in ("auto", "pretrained", "greedy"):
-        loaded = None if agent == "greedy" else _pretrained()
-    else:
-        loaded = agent if isinstance(agent, Agent) else Agent.load(agent)
     if loaded is not None and loaded.kind != "gated":
         if time_limit or passes:
             raise InputError("this agent plays one episode; only a gated agent takes time_limit or passes")
@@ -102,14 +132,19 @@ def cluster(
 
     labels = None if start is None else numbered_labels(graph, start)
     search = Search(graph, resolution, _decider(loaded), labels, stop or threading.Event())
-    if labels is not None:
-        Worker(search, np.random.default_rng(0)).offer_start()
+    if time_limit:
+        warm_up(search.decider)
+    started, classic = time.monotonic(), louvain(graph, resolution, seed)
+    if not graph.n_edges:
+        return classic
     rng = np.random.default_rng(stream(seed))
-    if time_limit is None or not graph.n_edges:
-        effort = default_passes(graph) if passes is None else whole_number("passes", passes, 1)
-        Worker(search, rng).spend(effort)
-    elif address:
-        search_on_cluster(search, rng.spawn(n_workers), time_limit, address)
-    else:
-        search_on_threads(search, rng.spawn(n_workers), time_limit)
-    return search.pool[0].partition
+    if labels is not None:
+        Worker(search, rng).offer_start()
+    if time_limit is None:
+        Worker(search, rng).spend(passes or default_passes(graph))
+    elif (seconds := time_limit - (time.monotonic() - started)) > 0:
+        if address:
+            search_on_cluster(search, rng.spawn(n_workers), seconds, address)
+        else:
+            search_on_threads(search, rng.spawn(n_workers), seconds)
+    return search.finish(classic)

@@ -8,7 +8,14 @@ import numpy as np
 
 from clustergym.agents.agent import Agent, Interface, Layers
 from clustergym.core.network import pack, workspace
-from clustergym.graphs.generators import census_graph, hub_graph, planted_graph, team_graph
+from clustergym.graphs.generators import (
+    census_graph,
+    correlation_graph,
+    hub_graph,
+    planted_graph,
+    random_graph,
+    team_graph,
+)
 from clustergym.graphs.graph import Graph
 from clustergym.graphs.levels import split_into_pieces
 from clustergym.graphs.policy import CONTEXT_FEATURES, OPTION_FEATURES, run_gated
@@ -18,6 +25,7 @@ from clustergym.graphs.state import ENGINE
 _GREEDY_GATES = {"link": 1.0, "expected": -1.0, "stay_link": 4e-6, "noise": 1e-6}
 #: How far a parameter moves each gate. Scores matter only up to scale, so the link's gate stays 1.
 _REACH = {"link": 0.0, "expected": 0.15}
+DENSE_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -34,8 +42,22 @@ class EvolutionConfig:
     n_slots: int = 4
 
 
+def _dense_graph(rng: np.random.Generator, n_arcs: int) -> Graph:
+    """Weak structure or none, where a move gains little beside the links at stake."""
+    seed, n_groups, kind = int(rng.integers(2**62)), int(rng.integers(3, 16)), rng.random()
+    if kind < 1 / 3:
+        return correlation_graph(
+            round(1.1 * n_arcs**0.5), seed, n_groups=n_groups, signal=rng.uniform(0.02, 0.2)
+        )
+    n_nodes = round((n_arcs / np.exp(rng.uniform(np.log(0.03), np.log(0.6)))) ** 0.5)
+    contrast = rng.uniform(1.2, 3) if kind < 0.75 else 1.0
+    return random_graph(n_nodes, seed, mean_degree=n_arcs / n_nodes, n_groups=n_groups, contrast=contrast)
+
+
 def training_graph(rng: np.random.Generator, n_nodes: int) -> Graph:
-    """One of a wide range of generated graphs."""
+    """One of a wide range of generated graphs. A dense one has fewer nodes, so as to cost the same."""
+    if rng.random() < DENSE_SHARE:
+        return _dense_graph(rng, 12 * n_nodes)
     seed, kind, uniform = int(rng.integers(2**62)), rng.random(), rng.uniform
     if kind < 0.45:
         return team_graph(n_nodes, seed, teams_per_node=uniform(1.6, 5), mixing=uniform(0.1, 0.6))
@@ -55,7 +77,10 @@ class Evolution:
         self.config, self.rng, self.num_timesteps = config, np.random.default_rng(seed), 0
         weight = self.rng.normal(0, 0.4, (config.hidden, len(CONTEXT_FEATURES)))
         weight[:, CONTEXT_FEATURES.index("last_pass")] -= 2  # so the last pass starts out greedy
-        self.parameters = np.append(weight, np.zeros(config.hidden * (1 + len(OPTION_FEATURES))))
+        # So do graphs of low modularity, whose small gains are easily drowned.
+        weight[:, CONTEXT_FEATURES.index("modularity")] += 1.5
+        bias, departure = np.full(config.hidden, -0.5), np.zeros(config.hidden * len(OPTION_FEATURES))
+        self.parameters = np.concatenate([weight.ravel(), bias, departure])
         self.momentum, self.variance = np.zeros((2, len(self.parameters)))
 
     def layers(self, parameters: np.ndarray) -> Layers:

@@ -223,3 +223,20 @@ def run_greedy(state: np.ndarray, max_decisions: int) -> bool:
         choice, link = greedy_choice(state)
         move(state, choice, link)
     return False
+
+
+@lean_kernel
+def settling_sweep(state: np.ndarray) -> bool:
+    """Make each greedy move that gains, staying on the level. False if there was none.
+
+    The first sweep after `begin` visits every node, and later ones only those on a community's border.
+    """
+    engine, moved = open_engine(state), False
+    for node in range(engine.head.n_nodes):
+        if engine.queued[node]:
+            engine.queued[node] = on_border = take_in_hand(state, np.uint32(node))
+            if on_border or engine.head.own_link < _own_expected(state):
+                choice, link = greedy_choice(state)
+                moved |= choice != engine.community[node]
+                move(state, choice, link)
+    return moved

@@ -10,6 +10,7 @@ from clustergym.graphs.state import (
     MAX_LEVELS,
     MAX_SWEEPS,
     MOVING,
+    PATIENT_SWEEPS,
     REFINING,
     VISIT_COST,
     current_modularity,
@@ -214,7 +215,9 @@ def next_sweep(state: np.ndarray) -> None:
     head, modularity = engine.head, current_modularity(state)
     n_queued = (np.int64(head.queue_end) + len(engine.queue) - np.int64(head.queue_start)) % len(engine.queue)
     # Louvain ends a level with the first sweep that gains nothing, so an agent cannot drag it out.
-    stalled = not head.refines and modularity <= head.modularity_before_sweep
+    # Leiden-type dynamics allow losses at first, but not a few nodes chasing each other through the budget.
+    patience = PATIENT_SWEEPS if head.refines else -1
+    stalled = head.sweep >= patience and modularity <= head.modularity_before_sweep
     if n_queued == 0 or head.visits_left <= 0 or stalled:
         _end_phase(state)
         return

@@ -1,6 +1,7 @@
 """The search for a graph's best partition: episodes of several passes, and recombining their results.
 
 Every move is made by one decider, a gated network or the greedy rule, and the loop is the same for both.
+Louvain's partition is the one to beat, and the winner settles until no single move gains.
 """
 
 import functools
@@ -13,7 +14,7 @@ import numpy as np
 
 from clustergym.core.network import Network, workspace
 from clustergym.graphs.classic import DECISIONS_PER_CALL
-from clustergym.graphs.engine import run_greedy
+from clustergym.graphs.engine import run_greedy, settling_sweep
 from clustergym.graphs.graph import Graph
 from clustergym.graphs.levels import split_into_pieces
 from clustergym.graphs.partition import Partition, overlay
@@ -26,6 +27,8 @@ POOL = 4
 LEAST_PASSES = 6
 #: A recombination costs about this share of an episode, and this many passes besides.
 RECOMBINING_SHARE, RECOMBINING_PASSES = 0.3, 3
+#: Modularities this close may differ by rounding alone.
+SAME = 1e-12
 
 
 class Decider(NamedTuple):
@@ -67,10 +70,23 @@ class Search:
         self.pool: list[Result] = []
         self._lock = threading.Lock()
 
-    def offer(self, result: Result) -> None:
+    def offer(self, result: Result | None) -> None:
         with self._lock:
-            if all(abs(result.modularity - kept.modularity) > 1e-12 for kept in self.pool):
+            if result and all(abs(result.modularity - kept.modularity) > SAME for kept in self.pool):
                 self.pool = sorted([*self.pool, result], key=lambda each: -each.modularity)[:POOL]
+
+    def finish(self, classic: Partition) -> Partition:
+        """The best found, or `classic` if nothing beats it, after every single move that gains."""
+        beaten = self.pool and self.pool[0].modularity > classic.modularity + SAME
+        best = self.pool[0].partition if beaten else classic
+        engine, labels = loaded_engine(self.graph, self.resolution), best.labels
+        while True:  # splitting a community that the moves have cut opens new moves
+            begin(engine, np.uint64(0), True, 1, labels.astype(np.uint32))
+            if not settling_sweep(engine):
+                return Partition(self.graph, labels, self.resolution, best._parents)
+            while settling_sweep(engine):
+                pass
+            labels = Partition.from_engine(self.graph, self.resolution, engine).labels
 
 
 class Worker:
@@ -86,18 +102,21 @@ class Worker:
             split_into_pieces(engine)[0], Partition.from_pieces(graph, self.search.resolution, engine)
         )
 
-    def _episode(self, graph: Graph, engine: np.ndarray, n_passes: int, labels: np.ndarray) -> Result:
+    def _episode(self, graph: Graph, engine: np.ndarray, n_passes: int, labels: np.ndarray) -> Result | None:
+        """None if it must stop during its first pass. Any later pass is finished."""
         network, n_slots = self.search.decider
         begin(engine, np.uint64(self.rng.bit_generator.random_raw()), True, n_passes, labels)
         run = functools.partial(run_greedy, engine)
         if network is not None:
             run = functools.partial(run_gated, engine, network, n_slots, workspace(network, n_slots))
         started = time.monotonic()
-        while not run(DECISIONS_PER_CALL) and not self._must_stop():
-            head, now = ENGINE.view(engine, "head"), time.monotonic()
+        while not run(DECISIONS_PER_CALL):
+            head, now, stopping = ENGINE.view(engine, "head"), time.monotonic(), self._must_stop()
+            if stopping and not head["passes_done"]:
+                return None
             # An agent settles down in its last passes, so a late episode is shortened and not cut off.
             in_time = (head["passes_done"] + 1) * (self.deadline - started) / (now - started + 1e-9) - 2
-            head["n_passes"] = min(n_passes, max(in_time, head["passes_done"] + 1))
+            head["n_passes"] = min(n_passes, max(0 if stopping else in_time, head["passes_done"] + 1))
         return self._result(graph, engine)
 
     def _recombine(self, episode_passes: int) -> None:
@@ -109,8 +128,10 @@ class Worker:
         labels[cells] = parents[0]
         affordable = RECOMBINING_SHARE * episode_passes * _pass_cost(graph) / _pass_cost(coarse)
         engine = loaded_engine(coarse, self.search.resolution)
-        found = self._episode(coarse, engine, int(np.clip(affordable, 2, 100)), labels).partition.labels
-        self.search.offer(self._episode(graph, self.engine, 1, found[cells].astype(np.uint32)))
+        found = self._episode(coarse, engine, int(np.clip(affordable, 2, 100)), labels)
+        if found:
+            labels = found.partition.labels[cells].astype(np.uint32)
+            self.search.offer(self._episode(graph, self.engine, 1, labels))
 
     def _round(self, n_passes: int) -> None:
         search = self.search

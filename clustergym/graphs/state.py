@@ -13,6 +13,8 @@ MAX_LEVELS = 24
 MAX_SWEEPS = 24
 #: The same for coarse levels under Leiden-type dynamics: they are dense, so restless moves there cost most.
 MAX_COARSE_SWEEPS = 4
+#: Under Leiden-type dynamics, a phase that has had this many sweeps ends with the next that gains nothing.
+PATIENT_SWEEPS = 48
 #: The least weight, since a link of zero marks a community as already listed.
 TINY = 1e-300
 #: Visiting a node costs about as much as reading this many edges.

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clustergym.core.jobs import run_jobs
+from clustergym.graphs.classic import louvain
 from clustergym.graphs.graph import Graph
 from clustergym.graphs.search import Decider, Result, Search, Worker
 
@@ -15,14 +16,14 @@ from clustergym.graphs.search import Decider, Result, Search, Worker
 LONGEST_EPOCH = 30.0
 
 
-def _warm_up(decider: Decider) -> None:
+def warm_up(decider: Decider) -> None:
     """Kernels load or compile on first use, and that must not eat the time."""
     search = Search(Graph.from_edges([0], [1], nodes=2), 1.0, decider, None, threading.Event())
     Worker(search, np.random.default_rng(0)).spend(1)
+    search.finish(louvain(search.graph))
 
 
 def search_on_threads(search: Search, rngs: list[np.random.Generator], seconds: float) -> None:
-    _warm_up(search.decider)
     deadline = time.monotonic() + seconds
 
     def work(rng: np.random.Generator) -> None:
@@ -59,9 +60,9 @@ def _run_epoch(epoch: _Epoch) -> list[Result]:
 
 
 def search_on_cluster(search: Search, rngs: list[np.random.Generator], seconds: float, address: str) -> None:
-    list(run_jobs(_warm_up, [search.decider] * len(rngs), len(rngs), address=address))
+    list(run_jobs(warm_up, [search.decider] * len(rngs), len(rngs), address=address))
     deadline, length = time.time() + seconds, min(seconds / 3, LONGEST_EPOCH)
-    while not search.pool or (time.time() < deadline - length / 4 and not search.stop.is_set()):
+    while time.time() < deadline - length / 4 and not search.stop.is_set():
         shared = search.graph, search.resolution, search.decider, search.start, search.pool
         epochs = [_Epoch(*shared, rng.spawn(1)[0], min(time.time() + length, deadline)) for rng in rngs]
         for pool in run_jobs(_run_epoch, epochs, len(rngs), address=address):

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from clustergym import cluster
 from clustergym.agents.agent import Agent
+from clustergym.core.errors import InputError
 from clustergym.core.network import workspace
 from clustergym.core.rng import stream
 from clustergym.envs.rollout import play
@@ -16,6 +17,7 @@ from clustergym.graphs import Partition, louvain, modularity, read_graph
 from clustergym.graphs.engine import run_greedy
 from clustergym.graphs.generators import census_graph, hub_graph, team_graph
 from clustergym.graphs.policy import run_gated
+from clustergym.graphs.search import Worker
 from clustergym.graphs.start import SINGLETONS, begin, loaded_engine
 from tests.graphs.strategies import all_connected, multigraphs
 
@@ -29,7 +31,7 @@ from tests.graphs.strategies import all_connected, multigraphs
 def test_results_are_connected_repeatable_and_never_below_the_start(graph, agent, resolution, seed):
     start = np.random.default_rng(seed).integers(3, size=len(graph))
     found = cluster(graph, agent, resolution, seed, start=start, passes=20)
-    again = cluster(graph, agent, resolution, seed, n_jobs=2, start=start, passes=20)
+    again = cluster(graph, agent, resolution, seed, start=start, passes=20)
     assert found.labels.tolist() == again.labels.tolist() == found.levels[-1].tolist()
     assert all_connected(graph, found)
     assert found.modularity == pytest.approx(
@@ -86,6 +88,15 @@ def test_a_timed_search_on_two_threads_ends_and_beats_louvain():
     assert cluster(graph, time_limit=0.5, n_jobs=2).modularity > louvain(graph).modularity
 
 
+def test_n_jobs_is_the_number_of_threads_that_search(monkeypatch):
+    threads, together = set(), threading.Barrier(3, timeout=60)
+    monkeypatch.setattr(
+        Worker, "use_the_time", lambda _: (threads.add(threading.get_ident()), together.wait())
+    )
+    cluster(nx.path_graph(9), time_limit=100, n_jobs=3)
+    assert len(threads) == 3
+
+
 def test_a_stop_ends_a_search_without_limit():
     stop = threading.Event()
     threading.Timer(0.2, stop.set).start()
@@ -104,6 +115,16 @@ def test_an_imitating_agent_runs_from_its_file(tmp_path):
     ("options", "message"),
     [
         ({"agent": "gredy"}, "no agent file at gredy"),
+        ({"agent": "leiden"}, "no agent named 'leiden'.*'greedy' is the Leiden method"),
+        ({"agent": 0.5}, "pass resolution=0.5"),
+        ({"agent": None}, "agent .* not a value of type NoneType"),
+        ({"agent": np.zeros(4)}, "agent .* not a value of type ndarray"),
+        ({"resolution": "high"}, "resolution must be"),
+        ({"seed": 0.5}, "seed must be"),
+        ({"time_limit": "1s"}, "time_limit must be"),
+        ({"passes": 0, "agent": "louvain"}, "passes must be"),
+        ({"stop": True}, "stop must be a threading.Event"),
+        ({"address": 6379, "time_limit": 1}, "address must be"),
         ({"agent": "LouvainCluster-v0", "time_limit": 1}, "plays one episode"),
         ({"time_limit": -1}, "time_limit must be"),
         ({"n_jobs": 0}, "n_jobs"),
@@ -112,5 +133,5 @@ def test_an_imitating_agent_runs_from_its_file(tmp_path):
     ],
 )
 def test_bad_options_are_refused(options, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(InputError, match=message):
         cluster(nx.path_graph(4), **options)

@@ -21,7 +21,8 @@ class LouvainModularityEnv(GraphEnv):
     the next level's nodes, so a later move can take part of a community elsewhere.
 
     A node is shown only if it has a link out of its community or would gain by leaving it. A pass ends
-    within 50 steps per node, whatever the policy. Episodes terminate and are never truncated.
+    within 50 steps per node, whatever the policy, and a phase that has had 48 sweeps ends with the next
+    that gains nothing. Episodes terminate and are never truncated.
 
     ## Actions
     Slot 0 stays. The others are shuffled: an empty community, if the node is not alone, and neighbouring
