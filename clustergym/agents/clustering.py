@@ -18,8 +18,9 @@ from clustergym.core.rng import stream
 from clustergym.envs import ENTRY_POINTS
 from clustergym.graphs import Graph, Partition, as_graph, louvain
 from clustergym.graphs.inputs import GraphLike
+from clustergym.graphs.labels import numbered_labels
 from clustergym.graphs.policy import CONTEXT_FEATURES, OPTION_FEATURES
-from clustergym.graphs.quality import checked_resolution, numbered_labels
+from clustergym.graphs.quality import checked_resolution
 from clustergym.graphs.search import Decider, Search, Worker, default_passes
 from clustergym.graphs.timed_search import search_on_cluster, search_on_threads, warm_up
 
@@ -90,6 +91,7 @@ def cluster(
     passes: int | None = None,
     stop: threading.Event | None = None,
     address: str | None = None,
+    **reading: Any,
 ) -> Partition:
     """Find connected communities of high modularity, and return them as a `Partition`.
 
@@ -114,7 +116,7 @@ def cluster(
     if not isinstance(address, str | None):
         raise InputError(f"address must be a Ray cluster's, as a string, not {address!r}")
     passes = None if passes is None else whole_number("passes", passes, 1)
-    graph, n_workers = as_graph(graph), worker_count(n_jobs, address)
+    graph, n_workers = as_graph(graph, **reading), worker_count(n_jobs, address)
     if time_limit is not None and not (isinstance(time_limit, Real) and 0 < time_limit <= math.inf):
         raise InputError(f"time_limit must be a positive number of seconds, not {time_limit!r}")
     if time_limit is not None and passes is not None:
@@ -130,7 +132,7 @@ def cluster(
             raise InputError("this agent plays one episode; only a gated agent takes time_limit or passes")
         return _one_episode(loaded, graph, resolution, seed, start)
 
-    labels = None if start is None else numbered_labels(graph, start)
+    labels = None if start is None else numbered_labels(graph, start, partial=True)
     search = Search(graph, resolution, _decider(loaded), labels, stop or threading.Event())
     if time_limit:
         warm_up(search.decider)

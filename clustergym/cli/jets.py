@@ -19,7 +19,7 @@ _SHOWN |= {"mass": (10, ".3f"), "run": (7, ""), "weight": (11, ".5g")}
 
 
 def _print_table(tables: Iterable[dict[str, Any]]) -> None:
-    from clustergym.jets.tables import jet_rows
+    from clustergym.jets.writers.jets import jet_rows
 
     for index, columns in enumerate(tables):
         shown = {name: columns[name] for name in _SHOWN if name in columns}
@@ -33,7 +33,7 @@ def _print_table(tables: Iterable[dict[str, Any]]) -> None:
 
 def _check_outputs(output: Path | None, draw: Path | None) -> None:
     from clustergym.jets.drawing import check_drawing_path
-    from clustergym.jets.tables import checked_table_path
+    from clustergym.jets.writers.jets import checked_table_path
 
     if output:
         checked_table_path(output)
@@ -118,7 +118,7 @@ def jets(
     """
     from clustergym.jets import JetBatch, stream_events, write_jets
     from clustergym.jets.drawing import save_drawing
-    from clustergym.jets.tables import jet_rows, jet_tables
+    from clustergym.jets.writers.jets import jet_rows, jet_tables
 
     refuse_overwriting([file, *([Path(agent)] if agent else [])], output, draw)
     _check_outputs(output, draw)

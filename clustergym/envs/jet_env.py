@@ -13,7 +13,7 @@ from clustergym.jets.engine import ENGINE, checked_radius
 from clustergym.jets.events import Events
 from clustergym.jets.inputs import as_events
 from clustergym.jets.results import Jets, jets_of
-from clustergym.jets.storage import sample_events
+from clustergym.jets.shipped import sample_events
 
 
 def given_or_shipped(option: str, events: Any, *labels: str) -> Events:

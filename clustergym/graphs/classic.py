@@ -1,5 +1,7 @@
 """Louvain: the engine under the greedy rule."""
 
+from typing import Any
+
 from clustergym.core.rng import stream
 from clustergym.graphs.engine import run_greedy
 from clustergym.graphs.inputs import GraphLike, as_graph
@@ -11,9 +13,22 @@ from clustergym.graphs.start import SINGLETONS, begin, loaded_engine
 DECISIONS_PER_CALL = 50_000
 
 
-def louvain(graph: GraphLike, resolution: float = 1.0, seed: int | None = 0) -> Partition:
-    """Cluster by the Louvain method. `seed` fixes the order of visits; communities are connected."""
-    graph, resolution = as_graph(graph), checked_resolution(resolution)
+def louvain(graph: GraphLike, resolution: float = 1.0, seed: int | None = 0, **reading: Any) -> Partition:
+    """Cluster by the Louvain method.
+
+    Args:
+        graph: anything that `as_graph` takes.
+        resolution: larger gives smaller communities.
+        seed: fixes the order of visits; None takes a fresh one.
+        **reading: the options of `GraphOptions`.
+
+    Returns:
+        Connected communities.
+
+    Example:
+        louvain([("a", "b"), ("c", "d")]).communities()  # [{"a", "b"}, {"c", "d"}]
+    """
+    graph, resolution = as_graph(graph, **reading), checked_resolution(resolution)
     state = loaded_engine(graph, resolution)
     begin(state, stream(seed), False, 1, SINGLETONS)
     while not run_greedy(state, DECISIONS_PER_CALL):

@@ -9,8 +9,9 @@ from clustergym.jets.inputs import as_events
 from clustergym.jets.pileup import overlay
 from clustergym.jets.readers import read_events, stream_events
 from clustergym.jets.results import JetBatch, Jets
-from clustergym.jets.storage import sample_events, write_events
-from clustergym.jets.tables import write_jets
+from clustergym.jets.shipped import sample_events
+from clustergym.jets.writers.events import write_events
+from clustergym.jets.writers.jets import write_jets
 
 __all__ = [
     "ALGORITHMS",

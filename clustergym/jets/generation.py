@@ -19,7 +19,7 @@ from clustergym.jets.kinematics import transverse_momentum
 from clustergym.jets.pileup import overlay
 from clustergym.jets.pythia import PROCESSES, checked_beams, pythia_events
 from clustergym.jets.readers import stream_events
-from clustergym.jets.storage import checked_output, write_events
+from clustergym.jets.writers.events import checked_output, write_events
 
 CHUNK = 1000
 MAX_PILEUP = 1000

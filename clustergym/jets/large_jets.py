@@ -16,7 +16,7 @@ from clustergym.jets.clustering import cluster_jets
 from clustergym.jets.events import Events, concatenate, offsets_of
 from clustergym.jets.kinematics import TWO_PI, direction, directions, is_padding
 from clustergym.jets.pileup import overlay
-from clustergym.jets.storage import sample_events
+from clustergym.jets.shipped import sample_events
 
 RADIUS, MIN_PT = 0.8, 300.0
 #: Pile-up is measured within this rapidity, in patches of about these sides.

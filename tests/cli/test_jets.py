@@ -67,7 +67,7 @@ def test_drawing(tmp_path, file, events):
 def test_a_failure_keeps_the_old_table_and_the_input(tmp_path, file):
     (tmp_path / "cut.dat").write_text("9 0 0 9\n#END\n" * 600 + "9 0")
     (tmp_path / "jets.csv").write_text("old")
-    with pytest.raises(InputError, match="line 1201 is cut short"):
+    with pytest.raises(InputError, match="line 1201: pz is missing"):
         run(tmp_path / "cut.dat", "-o", tmp_path / "jets.csv")
     assert (tmp_path / "jets.csv").read_text() == "old"
     with pytest.raises(InputError, match="is an input"):

@@ -3,7 +3,6 @@ import numpy as np
 import pytest
 
 from clustergym.core.errors import InputError
-from clustergym.graphs.inputs import as_graph
 from clustergym.graphs.generators import (
     census_graph,
     correlation_graph,
@@ -13,6 +12,7 @@ from clustergym.graphs.generators import (
     random_graph,
     team_graph,
 )
+from clustergym.graphs.inputs import as_graph
 
 every_generator = pytest.mark.parametrize(
     "generate", [census_graph, planted_graph, hub_graph, random_graph, correlation_graph]

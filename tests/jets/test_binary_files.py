@@ -38,7 +38,8 @@ def write_root(path, events):
     particles = vector.Array(to_awkward(events))
     fields = {name: getattr(particles, name) for name in ("pt", "eta", "phi", "mass")}
     with uproot.recreate(path) as file:
-        file.mktree("Events", {"PFCands": ak.zip(fields), "Jet": ak.zip(fields)[:, :2]})
+        branches = {"PFCands": ak.zip(fields), "Jet": ak.zip(fields)[:, :2]}
+        file.mktree("Events", {name: values.type for name, values in branches.items()}).extend(branches)
 
 
 @pytest.mark.parametrize(

@@ -164,13 +164,14 @@ def test_units_and_encodings_are_options(read):
         ("", "found no particles"),
         ("event,px,py,pz,E\n", "no events"),
         (CSV[:-7], "line 4 is cut short"),
-        (FASTJET[:-11], "line 5 is cut short"),
-        (CSV.replace("4.25", "n/a"), "line 2: energy must be a number, not 'n/a'"),
+        ("px,py,pz,E,note\n1,0,0,2,a\n1,0,0,1", "line 3 is cut short"),
+        (FASTJET[:-11], "line 5: energy is missing"),
+        (CSV.replace("4.25", "n/a"), "line 2: E 'n/a' is not a number"),
         (CSV.replace("12.5", "nan"), "event 1: particle 0 is not finite"),
         (CSV + "7,1,0,0,1\n", "line 5: event 7 comes again"),
         (CSV + ",1,0,0,1\n", "line 5: the event number is empty"),
-        (CSV.replace("4.25", "4,25"), "line 2 .* expected 5 columns"),
-        (CSV.replace("4.25", '"4,250"'), "different decimal marks"),
+        (CSV.replace("4.25", "4,25"), "line 2: the row has 6 cells, but the header has 5"),
+        (CSV.replace("4.25", '"4,25"'), "line 2: E '4,25' is ambiguous"),
         (CSV.replace("px", "momentum"), "found event, momentum, py"),
         (CSV.replace("event", "PX"), "more than one column"),
         (CSV.partition("\n")[2], "a header that names the columns"),
@@ -243,3 +244,26 @@ def test_shared_fastjet_files_against_numpy(shared):
         assert np.array_equal(events.momenta, np.loadtxt(path))
         assert len(events) == (10 if "10ev" in path.name else 1)
         assert events.per_particle["collision"].max() == (20 if "pileup" in path.name else 0)
+
+
+@pytest.mark.parametrize("block", [30, 2**21])
+@pytest.mark.parametrize(
+    "text",
+    [CSV, FASTJET, FASTJET.replace("#END", ""), "px,py,pz,E\n1.5,-2,3,4.25\n0,3,-4,5\n,,,\n10,0,0,12.5"],
+)
+def test_events_do_not_depend_on_where_blocks_end(read, monkeypatch, text, block):
+    monkeypatch.setattr("clustergym.core.tables.text.BLOCK_CHARACTERS", block)
+    monkeypatch.setattr("clustergym.core.tables.text._LEAST_ROWS", 1)
+    assert_both_events(read(text, **{} if text in (CSV, FASTJET) else {"event_column": "blank"}))
+
+
+def test_empty_rows_among_particles_get_a_question(read):
+    with pytest.raises(InputError, match=r"line 5 follows an empty row.*event_column="):
+        read(FASTJET.replace("#END", ""))
+    assert read(FASTJET.replace("#END", ""), event_column="none").counts.tolist() == [3]
+
+
+def test_a_unit_holds_for_its_own_column(read):
+    with pytest.raises(InputError, match=r"that of m with unit="):
+        read("pt [MeV],eta,phi,m\n3000,0,0,4\n")
+    assert read("pt [MeV],eta,phi,m\n3000,0,0,4\n", unit="GeV")[0].tolist() == [[3, 0, 0, 5]]

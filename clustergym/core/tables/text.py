@@ -149,12 +149,15 @@ class TextTable(Table):
 
     def _by_row(self, first_line: int, text: str) -> Block:
         rows, lines, asides = list[list[str]](), [], []
+        separator = None if self.delimiter == BLANKS else self.delimiter
         for line, cells, written in split_rows(text, first_line, self.delimiter, self._comment):
             if not cells or (cells == self._header and self.named):
                 asides.append((len(rows), "header" if cells else written.strip(f'{self.delimiter}" \t\n')))
             elif len(cells) > len(self.titles):
                 expected = "the header has" if self.has_header else "those above have"
                 raise self.error(f"the row has {len(cells)} cells, but {expected} {len(self.titles)}", line)
+            elif self.named and written[-1] != "\n" and len(written.split(separator)) < len(self._header):
+                raise InputError(f"line {line} is cut short: {written[:120]!r}")
             else:
                 rows.append(cells)
                 lines.append(line)

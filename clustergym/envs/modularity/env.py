@@ -7,7 +7,7 @@ import numpy as np
 from clustergym.core.errors import whole_number
 from clustergym.envs.graph_env import GraphEnv, GraphSource
 from clustergym.envs.modularity.kernel import FEATURES, step
-from clustergym.graphs.quality import numbered_labels
+from clustergym.graphs.labels import numbered_labels
 from clustergym.graphs.start import SINGLETONS, begin, loaded_engine, plan
 
 
@@ -85,7 +85,7 @@ class LouvainModularityEnv(GraphEnv):
 
     def _begin(self, rng: np.uint64, options: dict[str, Any]) -> None:
         graph, start = self._pick_graph(options), options.get("partition")
-        labels = SINGLETONS if start is None else numbered_labels(graph, start)
+        labels = SINGLETONS if start is None else numbered_labels(graph, start, partial=True)
         begin(
             loaded_engine(graph, self.resolution, self._claim(plan(graph).size)),
             rng,

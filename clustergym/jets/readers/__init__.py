@@ -14,9 +14,9 @@ from clustergym.jets.readers.hepmc import read_hepmc
 from clustergym.jets.readers.lhe import read_lhe
 from clustergym.jets.readers.options import EventOptions
 from clustergym.jets.readers.root import read_root
+from clustergym.jets.readers.stored import read_npz, read_parquet
 from clustergym.jets.readers.text import Line, batched, numbered_lines
 from clustergym.jets.readers.top_tagging import read_top_tagging
-from clustergym.jets.storage import read_npz, read_parquet
 
 _HEAD_LINES, _BATCH = 200, 500
 _FOR_TABLES = "unit", "delimiter", "event_column", "energy_column"

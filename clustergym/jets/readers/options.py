@@ -20,7 +20,7 @@ class EventOptions(ReadingOptions):
         event_column: the column that separates the events of a table of one particle a row, or several, as
             a list or with commas. "none" says that all rows are one event, and "blank" that empty rows
             separate them.
-        energy_column: a table's column of energies, if its title is unfamiliar. "none" says that there is none.
+        energy_column: a table's column of energies, under an unfamiliar title; or "none".
         skip_bad_events: leave out events with an unphysical particle, and count them in `Events.skipped`.
 
     Example:

@@ -21,7 +21,7 @@ from clustergym.jets.flat_tables import (
 )
 from clustergym.jets.kinematics import along_beam, from_columns, pick_columns, transverse_momentum
 from clustergym.jets.readers.options import EventOptions
-from clustergym.jets.storage import damage_reported
+from clustergym.jets.readers.stored import damage_reported
 
 _NICKNAMES = {
     "towers": ["Tower"],

@@ -12,7 +12,7 @@ import numpy as np
 
 from clustergym.core.errors import InputError, require
 from clustergym.jets.events import Events, offsets_of, screened
-from clustergym.jets.storage import check_expansion, damage_reported
+from clustergym.jets.readers.stored import check_expansion, damage_reported
 
 _AXES = ("PX", "PY", "PZ", "E")
 _TOP = 6

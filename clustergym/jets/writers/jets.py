@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from clustergym.core.errors import InputError, require
+from clustergym.core.errors import InputError
 from clustergym.core.files import PathLike, atomic_path
 from clustergym.jets.events import offsets_of
 from clustergym.jets.results import JetBatch
-from clustergym.jets.storage import write_tables
+from clustergym.jets.writers.events import write_tables
 
 
 def jet_columns(jets: JetBatch, constituents: bool = False) -> dict[str, Any]:
@@ -67,7 +67,8 @@ def _write_csv(tables: Iterable[dict[str, Any]], path: Path) -> None:
 
 
 def _arrow_table(columns: dict[str, Any]) -> Any:
-    arrow = require("pyarrow", "events")
+    import pyarrow as arrow
+
     lists = arrow.list_(arrow.int32())  # stated, because a batch with no jets would not show it
     return arrow.table(
         {name: arrow.array(v, lists if isinstance(v, list) else None) for name, v in columns.items()}
