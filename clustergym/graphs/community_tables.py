@@ -13,12 +13,12 @@ from numpy.typing import ArrayLike
 from clustergym.core.errors import InputError
 from clustergym.core.files import PathLike, atomic_path
 from clustergym.core.options import without_options
-from clustergym.core.tables.dialect import simplified
+from clustergym.core.tables.dialect import all_numbers, simplified
 from clustergym.graphs.inputs import GraphLike, as_graph
 from clustergym.graphs.readers.formats import is_another_format
 from clustergym.graphs.readers.options import GraphOptions
 from clustergym.graphs.readers.source import unpack
-from clustergym.graphs.readers.spelling import typed_names
+from clustergym.graphs.readers.spelling import MISSING, as_shown, typed_names
 
 if TYPE_CHECKING:
     from clustergym.core.tables.table import Table
@@ -145,6 +145,8 @@ def read_partition(
                     raise table.error(f"node {name!r} is in both {labels[index]!r} and {label!r}", line)
                 else:
                     labels[index] = label
+        if all_numbers([label for label in set(labels) if label not in MISSING]):
+            labels = ["" if label in MISSING else label for label in labels]
         missing = [at for at, label in enumerate(labels) if not label]
         if missing and (
             not partial or len(missing) == len(nodes) or 2 * len(strangers) > len(nodes) - len(missing)
@@ -205,7 +207,7 @@ def _inert(value: object) -> str:
 
 def _key(node: object) -> str:
     """A node's name as it comes back from a table that we wrote."""
-    return re.sub(r"\r\n?", "\n", _inert(node)).strip()
+    return re.sub(r"\r\n?", "\n", as_shown(_inert(node))).strip()
 
 
 def _cell(value: object) -> object:

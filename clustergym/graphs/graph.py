@@ -245,8 +245,8 @@ def _compress(tails: np.ndarray, heads: np.ndarray, values: np.ndarray, n_nodes:
     room = len(tails) * (1 + mirror)
     indptr, indices, weights = np.zeros(n_nodes + 1, np.uint32), np.empty(room, np.uint32), np.empty(room)
     _fill_rows(tails, heads, values, mirror, indptr, indices, weights, np.zeros(n_nodes, np.uint32))
-    if (used := indptr[-1]) < room:
-        return indptr, indices[:used].copy(), weights[:used].copy()
+    indices.resize(indptr[-1], refcheck=False)
+    weights.resize(indptr[-1], refcheck=False)
     return indptr, indices, weights
 
 

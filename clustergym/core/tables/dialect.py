@@ -9,7 +9,7 @@ from typing import NamedTuple
 from clustergym.core.errors import InputError
 
 BLANKS = " "
-COMMENT = r"\s*([#%]|```)"
+COMMENT = r"[ \t]*(?:[#%]|```)"
 _NUMBER = r"[-+\u2212]?(?:\d+(?:[.,]\d+|\.)?|\.\d+)(?:[eE][-+]?\d+)?"
 #: Numbers with a space among them, or what networkx writes; their commas and tabs mislead.
 _SPACED = re.compile(rf"(?=.* ){_NUMBER}(\s+{_NUMBER})+$|[^\s,;]+ [^\s,;]+ \{{.*\}}$")

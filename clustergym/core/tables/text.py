@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import chain, islice, zip_longest
 from typing import IO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
@@ -19,6 +20,7 @@ from clustergym.core.tables.table import Block, Table
 
 BLOCK_CHARACTERS = 2**21
 _LEAST_ROWS = 500  # in a block, since a matrix has a cost for each column of each block
+_SPACE, _NEWLINE = b" \n"
 MAX_LINE = 2**24
 _SAMPLE_ROWS, _SAMPLE_CELLS = 1000, 40_000
 _SEPARATOR_HINT = re.compile(r'"?sep=(.)"?[^\S\n]*(?=\n)', re.IGNORECASE)  # a first line that Excel knows
@@ -77,7 +79,7 @@ class TextTable(Table):
         self.sample = [*zip(*padded, strict=False)][: len(self.titles)]
         self.all_sampled &= is_whole
         first = (skipped + 1, opening, opening.encode())
-        self.blocks = (self._parsed(*piece) or self._by_row(*piece[:2]) for piece in chain([first], pieces))
+        self.blocks = (self._block(*piece) for piece in chain([first], pieces))
 
     def _sampled(self, text: str, line: int) -> list[Row]:
         rows = (row for row in split_rows(text, line, self.delimiter, self._comment, False) if row.cells)
@@ -113,24 +115,35 @@ class TextTable(Table):
             commented_out = not tagged and all_numbers([cells[0] for cells in rows])
             more = r".*\s\S" if self.delimiter == BLANKS else f".*{re.escape(self.delimiter)}"
             name = r"[^\W\d]" if commented_out else r"\w"
-            self._comment = rf"```(?!{more})|\s*[#%](?!{name}{more})"
+            self._comment = rf"```(?!{more})|[ \t]*[#%](?!{name}{more})"
             if self.commented:
                 self._comment += "|" + "|".join(map(re.escape, self.preamble))
 
+    def _block(self, line: int, text: str, data: bytes) -> Block:
+        if block := self._parsed(line, text, data):
+            return block
+        # Only a quoted cell can hold what looks like a comment or an empty row.
+        parts = re.split(rf"\n((?:{self._comment}).*|[ \t]*(?=\n))", f"\n{text}") if '"' not in text else []
+        rest = "".join(parts[::2])[1:]
+        if len(parts) < 2 or not (block := self._parsed(0, rest, rest.encode())):
+            return self._by_row(line, text)
+        places, rows = np.cumsum([part.count("\n") for part in parts[:-1:2]]), np.arange(len(block.lines))
+        asides = [(row, aside.strip()) for row, aside in zip(places.tolist(), parts[1::2], strict=True)]
+        return Block(block.columns, (line + rows + np.searchsorted(places, rows, "right")).tolist(), asides)
+
     def _parsed(self, line: int, text: str, data: bytes) -> Block | None:
         """Through Arrow, if each line is one full row."""
-        quoted = b'"' in data
+        quoted = '"' in text
+        if any(mark in text for mark in "#%`") and re.search(rf"\n(?:{self._comment})", f"\n{text}"):
+            return None
+        if self.named and f"\n{self._header_row.text.strip()}" in f"\n{text}":
+            return None
+        if quoted and (text.count('"') % 2 or (self.delimiter != BLANKS and f'{self.delimiter} "' in text)):
+            return None
         if self.delimiter == BLANKS:
-            data = data.replace(b"\t", b" ")
-            while not quoted and b"  " in data:
-                data = data.replace(b"  ", b" ")
-            data = data.replace(b"\n ", b"\n").replace(b" \n", b"\n").strip(b" ")
-        elif quoted and f'{self.delimiter} "' in text:
-            return None
-        marked = any(mark in text for mark in "#%`{") and re.search(rf"(?m)^(?:{self._comment})| [#{{]", text)
-        repeated = self.named and f"\n{self._header_row.text.strip()}" in f"\n{text}"
-        if marked or repeated or (quoted and text.count('"') % 2):
-            return None
+            data = _single_spaced(data) if not quoted else data.replace(b"\t", b" ")
+            if b"{" in data or (b"#" in data and b" # " in data):
+                return None
         names = [str(at) for at in range(len(self.titles))]
         with contextlib.suppress(pa.ArrowInvalid):
             parsed = csv.read_csv(
@@ -163,6 +176,15 @@ class TextTable(Table):
                 lines.append(line)
         columns = zip_longest(self.titles, *rows, fillvalue="")
         return Block([pa.array(column[1:], pa.string()) for column in columns], lines, asides)
+
+
+def _single_spaced(data: bytes) -> bytes:
+    codes = np.frombuffer(b"\n" + data.replace(b"\t", b" ") + b"\n", np.uint8)
+    if (before_blank := (codes[:-1] == _SPACE) & (codes[1:] <= _SPACE)).any():
+        codes = codes[np.r_[~before_blank, True]]
+    if (leading := (codes[:-1] == _NEWLINE) & (codes[1:] == _SPACE)).any():
+        codes = codes[np.r_[True, ~leading]]
+    return codes[1:-1].tobytes()
 
 
 def _leading_comments(text: str) -> list[str]:

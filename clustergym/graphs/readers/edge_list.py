@@ -56,6 +56,7 @@ def from_table(table: Table, options: GraphOptions, place: str = "the table") ->
     weight = edge_columns.weight_column(table, options, ends, bool(konect))
     repeats_add = bool(konect and konect[2] == "positive" and options.weight is not None)
     rows = _read_rows(table, options, ends, weight, repeats_add)
+    pa.default_memory_pool().release_unused()
     if options.bipartite or (konect and konect[1] == "bip"):
         (left, tails), (right, heads) = (np.unique(side, return_inverse=True) for side in rows.ends)
         nodes = two_sides([rows.nodes[at] for at in left], [rows.nodes[at] for at in right])

@@ -24,8 +24,10 @@ def holds_matrix(table: Table, options: GraphOptions) -> bool:
     """Whether a table whose titles name no ends is a matrix. It asks if the matrix would have two modes."""
     labelled, names = _has_row_names(table), table.sample[0]
     body = table.sample[labelled:]
-    filled = [[cell for cell in column if cell.lower() not in ("", "na", "nan")] for column in body[:50]]
-    if len(body) < 2 or not all(all_numbers(column) or not column for column in filled):
+    alike = len({*names} & {*table.titles[1:]}) if labelled and table.named else 0
+    if 2 * alike > max(len(names), 2) and len({*names}) == len(names):
+        return True
+    if len(body) < 2 or not all(all_numbers(column) or not any(column) for column in body[:50]):
         return False
     square = len(names) == len(body) if table.all_sampled else len(names) < len(body)
     labelled &= len(set(names)) == len(names)

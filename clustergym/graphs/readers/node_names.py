@@ -2,21 +2,20 @@
 
 import contextlib
 import re
-import unicodedata
-import warnings
 from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from clustergym.core.errors import InputError
 from clustergym.core.tables.table import is_text
-from clustergym.graphs.readers.spelling import typed_names
+from clustergym.graphs.readers.spelling import MISSING, as_shown
 
 #: Text is numbered once this much has gathered, so that memory does not grow with the length of the names.
 _HELD_BYTES = 2**28
-_WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,14})(\.0+)?|[1-9](\.[0-9]+)?[eE]\+[01]?[0-9]")
+#: Plainly, or as 2.0 or 1e+05. In 1.000 the point may group thousands.
+_WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,99})|-?(?:0|[1-9][0-9]*)\.(?!000$)0+|-?[0-9](?:\.[0-9]+)?e\+[0-9]+")
 
 
 def _integers(column: Any, is_written: bool) -> np.ndarray | None:
@@ -85,23 +84,30 @@ class NodeNames:
             return _in_rising_order(self._integers)
         if self._held:
             self._number_text()
-            self._names, are_plain = (
-                self._held[0].tolist(),
-                pc.all(pc.string_is_ascii(self._held.pop())).as_py(),
-            )
-            pa.default_memory_pool().release_unused()
-            if self._is_written and not are_plain:
-                _warn_of_respellings(self._names)
-        names, ends = (
-            self._names,
-            np.hstack([part.reshape(-1, 2).T for part in self._numbers]).astype(np.uint32),
-        )
-        if self._is_written and all(map(_WHOLE.fullmatch, names)) and any(map(str.isdigit, names)):
-            names = [str(int(float(name))) for name in names]  # pandas writes 2 as 2.0, and R 100000 as 1e+05
-        if self._is_written and isinstance((typed := typed_names(names))[0], int):
-            distinct, places = np.unique(np.array(typed, object), return_inverse=True)
-            return distinct.tolist(), places[ends]
+            self._names = self._held.pop().tolist()
+        ends = np.hstack([part.reshape(-1, 2).T for part in self._numbers]).astype(np.uint32)
+        return _as_meant(self._names, ends) if self._is_written else (self._names, ends)
+
+
+def _as_meant(names: list[str], ends: np.ndarray) -> tuple[Sequence[Any], np.ndarray]:
+    """One node for each name that a file spells in several ways, as pandas writes 2 as 2.0."""
+    missing = MISSING.intersection(names)
+    if len(names) > 2 * len(missing) and all(_is_whole(name) or name in missing for name in names):
+        for name in missing:
+            raise InputError(f"the nodes are numbers, but one is {name!r}; remove the rows that lack a node")
+        numbers = [int(name) if name.lstrip("-").isdigit() else int(float(name)) for name in names]
+        distinct, places = np.unique(np.array(numbers, object), return_inverse=True)
+        return distinct.tolist(), places.astype(np.uint32)[ends]
+    if all(map(str.isascii, names)):
         return names, ends
+    first: dict[str, tuple[int, str]] = {}
+    places = np.array([first.setdefault(as_shown(name), (len(first), name))[0] for name in names], np.uint32)
+    return [name for _, name in first.values()], places[ends]
+
+
+def _is_whole(name: str) -> bool:
+    found = _WHOLE.fullmatch(name)
+    return bool(found and (found[1] or (float(name).is_integer() and abs(float(name)) < 1e15)))
 
 
 def _in_rising_order(parts: list[np.ndarray]) -> tuple[Sequence[int], np.ndarray]:
@@ -111,19 +117,9 @@ def _in_rising_order(parts: list[np.ndarray]) -> tuple[Sequence[int], np.ndarray
         distinct, places = np.unique(encoded.chunks[-1].dictionary, return_inverse=True)
         codes = np.concatenate([np.from_dlpack(chunk.indices) for chunk in encoded.chunks])
         return distinct.tolist(), places.astype(np.uint32).take(codes).reshape(2, -1)
-    ends, used = (
-        np.hstack([(part - lowest).astype(np.uint32) for part in parts]),
-        np.zeros(highest - lowest + 1, bool),
-    )
+    ends = np.hstack([(part - lowest).astype(np.uint32) for part in parts])
+    used = np.zeros(highest - lowest + 1, bool)
     used[ends] = True
     if used.all():
         return range(lowest, highest + 1), ends
     return (np.flatnonzero(used) + lowest).tolist(), (np.cumsum(used, dtype=np.uint32) - 1)[ends]
-
-
-def _warn_of_respellings(names: list[str]) -> None:
-    """A pasted no-break space, or an accent that is composed in another way, splits a node in two."""
-    spelling: dict[str, str] = {}
-    for name in names:
-        if (other := spelling.setdefault(unicodedata.normalize("NFKC", name), name)) != name:
-            return warnings.warn(f"{name!a} and {other!a} are read as different nodes", stacklevel=2)

@@ -2,14 +2,22 @@
 
 import html
 import re
+import unicodedata
 import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
+#: What R, pandas, databases and spreadsheets write for a missing number.
+MISSING = frozenset(["NA", "NaN", "nan", "<NA>", "NULL", "null", "None", "n/a", "N/A", "#N/A"])
 COUNT = re.compile(r"[0-9]{1,30}")
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")
+
+
+def as_shown(name: str) -> str:
+    """A name without the differences that nobody can see: no-break spaces, and how accents are composed."""
+    return unicodedata.normalize("NFC", name).replace("\xa0", " ")
 
 
 def typed_names(names: Sequence[str]) -> Sequence[Any]:

@@ -72,6 +72,9 @@ def test_spellings_of_one_unweighted_graph(edges, text):
             'Source,Target\n#one,#two\n# a note\n"Lee, Ann",New York\n',
             ["#one", "#two", "Lee, Ann", "New York"],
         ),
+        ("a b,é\na\xa0b,e\u0301\n", ["a b", "é"]),
+        ("1.000000e+00 2.500000e+01\n0.000000e+00 1e+05\n", [0, 1, 25, 100000]),
+        ("1;1.000\n", ["1", "1.000"]),
         ("a b 1\n1 2 3\n", ["a", "b", "1", "2"]),
         ("Ann Lee\tBo Ek\n", ["Ann Lee", "Bo Ek"]),
         ("% bip unweighted\n1 1\n2 1\n", ["left:1", "left:2", "right:1"]),
@@ -109,7 +112,6 @@ def test_options(edges):
     ("text", "doubt"),
     [
         ("from,to,km\n1,2,7\n", "weight='km'"),
-        ("a b,c\na\xa0b,d\n", "different nodes"),
     ],
 )
 def test_warns(edges, text, doubt):
@@ -132,6 +134,8 @@ def test_warns(edges, text, doubt):
         (";A;B\nA;0;1\nB;2;0\n", "directed"),
         (",A,B\nA,0,NA\nB,1,0\n", "line 2: the entry under 'B' 'NA' is not a number"),
         ("Source,Target\n", "no edges"),
+        ("from,to\n1,2\n3,NA\n2,3\n", "one is 'NA'"),
+        (",A,B,C\nA,0,1,#REF!\nB,1,0,1\nC,1,1,0\n", "line 2: the entry under 'C'"),
         (b"a b\n\xe9 c\n", "line 2: .*encoding="),
     ],
 )
