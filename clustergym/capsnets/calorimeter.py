@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clustergym.core.errors import whole_number
-from clustergym.jets.events import NEUTRINOS, Events, as_events, offsets_of
+from clustergym.core.ragged import entry_of_rows, group
+from clustergym.jets.events import NEUTRINOS, Events, as_events
 from clustergym.jets.kinematics import TWO_PI, from_columns, transverse_momentum
 
 COVERAGE = 3.2
@@ -46,18 +47,13 @@ def separations(momenta: np.ndarray, others: np.ndarray) -> np.ndarray:
     return np.hypot(eta[:, None] - other_eta, azimuth_difference(phi[:, None], other_phi))
 
 
-def event_of_rows(counts: np.ndarray) -> np.ndarray:
-    """The event of each row, for events of these sizes."""
-    return np.repeat(np.arange(len(counts)), counts)
-
-
 def _read_out(events: Events, layer: Layer, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """The event and momentum of each cell of one layer that passes its threshold."""
     _, eta, phi = collider_coordinates(events.momenta)
     inside = np.abs(eta) < COVERAGE
     height, width = 2 * COVERAGE / layer.eta_cells, TWO_PI / layer.phi_cells
     grid = len(events), layer.eta_cells, layer.phi_cells
-    hit = event_of_rows(events.counts), (eta + COVERAGE) // height, phi // width
+    hit = entry_of_rows(events.offsets), (eta + COVERAGE) // height, phi // width
     struck = np.ravel_multi_index(tuple(index[inside].astype(np.int64) for index in hit), grid, "clip")
     cells, cell_of_particle = np.unique(struck, return_inverse=True)
     deposited = np.bincount(cell_of_particle, events.momenta[inside, 3], len(cells))
@@ -89,5 +85,5 @@ def towers(particles: Any, seed: int = 0) -> Events:
         for stopped, layer in ((fine, ELECTROMAGNETIC), (coarse, HADRONIC))
     ]
     event, momenta = (np.concatenate(column) for column in zip(*layers, strict=True))
-    offsets = offsets_of(np.bincount(event, minlength=len(events)))
-    return Events(momenta[np.argsort(event, kind="stable")], offsets, {}, events.per_event, events.partons)
+    order, offsets = group(event, len(events))
+    return Events(momenta[order], offsets, {}, events.per_event, events.partons)

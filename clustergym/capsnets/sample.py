@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from clustergym.capsnets.calorimeter import event_of_rows
 from clustergym.core.errors import InputError
 from clustergym.core.files import PathLike
+from clustergym.core.ragged import are_offsets, entry_of_rows, gather, offsets_of
 from clustergym.core.weights import load_weights, save_weights
-from clustergym.jets.events import Events, offsets_of
+from clustergym.jets.events import Events
 from clustergym.jets.kinematics import from_columns
 
 VERSION = 1
@@ -80,15 +80,12 @@ class Sample:
     def __getitem__(self, which: Any) -> "Sample":
         """The events of a slice, a mask or a list of indices."""
         which = [which] if np.isscalar(which) else which
-        starts = self.offsets[:-1][which]
-        counts = self.offsets[1:][which] - starts
-        offsets = offsets_of(counts)
-        rows = np.repeat(starts - offsets[:-1], counts) + np.arange(offsets[-1])
+        rows, offsets = gather(self.offsets, which)
         hits = Hits(*(column[rows] for column in self.hits))
         return replace(self, hits=hits, offsets=offsets, jets=self.jets[which], labels=self.labels[which])
 
     def event_of_hits(self) -> np.ndarray:
-        return event_of_rows(np.diff(self.offsets))
+        return entry_of_rows(self.offsets)
 
     def class_sizes(self) -> dict[str, int]:
         sizes = np.bincount(self.labels, minlength=len(self.classes))
@@ -197,13 +194,10 @@ def is_sample_file(path: PathLike) -> bool:
 
 
 def _is_consistent(sample: Sample) -> bool:
-    offsets, labels = sample.offsets, sample.labels
     return bool(
-        (offsets.shape, sample.jets.shape) == ((len(sample) + 1,), (len(sample), 2, 4))
-        and offsets[0] == 0
-        and (np.diff(offsets) >= 0).all()
-        and all(column.shape == (offsets[-1],) for column in sample.hits)
-        and ((labels >= 0) & (labels < len(sample.classes))).all()
+        (sample.offsets.shape, sample.jets.shape) == ((len(sample) + 1,), (len(sample), 2, 4))
+        and all(column.ndim == 1 and are_offsets(sample.offsets, len(column)) for column in sample.hits)
+        and ((sample.labels >= 0) & (sample.labels < len(sample.classes))).all()
     )
 
 

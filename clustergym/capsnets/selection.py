@@ -5,18 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from clustergym.capsnets.calorimeter import (
-    BOTTOM,
-    ELECTRON,
-    MUON,
-    collider_coordinates,
-    event_of_rows,
-    separations,
-)
+from clustergym.capsnets.calorimeter import BOTTOM, ELECTRON, MUON, collider_coordinates, separations
 from clustergym.capsnets.sample import Kind, Sample, as_hits
 from clustergym.core.errors import InputError
+from clustergym.core.ragged import entry_of_rows, group
 from clustergym.jets.clustering import cluster_jets
-from clustergym.jets.events import Events, offsets_of
+from clustergym.jets.events import Events
 from clustergym.jets.kinematics import invariant_mass, transverse_momentum
 from clustergym.jets.results import Jets
 
@@ -104,7 +98,7 @@ def select(
         leading[event, : len(own)] = own.momenta[:2]
     owner = np.concatenate([np.empty(0, np.int32), *(own.labels for own in found)])
     jet = np.where(owner < 2, owner, -1)
-    parts = [(event_of_rows(towers.counts), towers.momenta, np.full(len(jet), Kind.TOWER), jet)]
+    parts = [(entry_of_rows(towers.offsets), towers.momenta, np.full(len(jet), Kind.TOWER), jet)]
     passed = np.asarray(_within(leading, 350.0, 2.0)[:, : 1 if selection == "jet" else 2].all(axis=1))
     if selection == "tth":
         if particles is None or particles.partons is None or "pdg_id" not in particles.per_particle:
@@ -115,11 +109,12 @@ def select(
             if objects is not None:
                 parts.append((np.full(len(objects[0]), event), *objects, np.full(len(objects[0]), -1)))
     events, momenta, kinds, jet = map(np.concatenate, zip(*parts, strict=True))
-    rows = np.argsort(events, kind="stable")
-    rows = rows[transverse_momentum(momenta[rows]) > 0]  # not padding
+    real = np.flatnonzero(transverse_momentum(momenta) > 0)  # not padding
+    order, offsets = group(events[real], len(towers))
+    rows = real[order]
     sample = Sample(
         as_hits([*collider_coordinates(momenta[rows]), kinds[rows], jet[rows]]),
-        offsets_of(np.bincount(events[rows], minlength=len(towers))),
+        offsets,
         np.stack([*collider_coordinates(leading), invariant_mass(leading)], axis=-1).astype(np.float32),
         np.zeros(len(towers), np.int32),
         (label,),

@@ -3,7 +3,8 @@
 import numpy as np
 
 from clustergym.core.errors import InputError, whole_number
-from clustergym.jets.events import Events, check_size, offsets_of
+from clustergym.core.ragged import entry_of_rows, group
+from clustergym.jets.events import Events, check_size
 
 
 def overlay(
@@ -33,10 +34,9 @@ def overlay(
     )
     rng = np.random.default_rng(None if seed is None else whole_number("seed", seed, 0))
     extra = minimum_bias[rng.integers(max(len(minimum_bias), 1), size=len(events) * collisions)]
-    source = np.repeat(np.arange(len(extra)), extra.counts)
-    turned = (extra.momenta[:, 0] + 1j * extra.momenta[:, 1]) * np.exp(2j * np.pi * rng.random(len(extra)))[
-        source
-    ]
+    source = entry_of_rows(extra.offsets)
+    turns = np.exp(2j * np.pi * rng.random(len(extra)))
+    turned = (extra.momenta[:, 0] + 1j * extra.momenta[:, 1]) * turns[source]
     extra.momenta[:, 0], extra.momenta[:, 1] = turned.real, turned.imag
     if mirror:
         extra.momenta[:, 2] *= rng.choice([-1.0, 1.0], len(extra))[source]
@@ -45,11 +45,10 @@ def overlay(
     added = extra.per_particle | {
         "collision": (number + 1 + own["collision"].max(initial=0)).astype(np.int32)
     }
-    event_of = np.concatenate([np.repeat(np.arange(len(events)), events.counts), added_to])
-    order = np.argsort(event_of, kind="stable")
+    order, offsets = group(np.concatenate([entry_of_rows(events.offsets), added_to]), len(events))
     return Events(
         np.concatenate([events.momenta, extra.momenta])[order],
-        offsets_of(np.bincount(event_of, minlength=len(events))),
+        offsets,
         {name: np.concatenate([own[name], added[name]])[order] for name in own if name in added},
         events.per_event,
         events.partons,

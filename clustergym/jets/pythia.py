@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clustergym.core.errors import InputError, require
-from clustergym.jets.events import NEUTRINOS, Events, concatenate, offsets_of
+from clustergym.core.ragged import offsets_of
+from clustergym.jets.events import NEUTRINOS, Events, concatenate
 
 _HARD = ("PartonLevel:MPI = off",)
 _HADRONIC_W = ("24:onMode = off", "24:onIfAny = 1 2 3 4 5")

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from clustergym.core.errors import InputError, require
-from clustergym.jets.events import Events, offsets_of
+from clustergym.core.ragged import offsets_of
+from clustergym.jets.events import Events
 from clustergym.jets.storage import check_expansion, damage_reported
 
 _AXES = ("PX", "PY", "PZ", "E")
