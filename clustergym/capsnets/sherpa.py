@@ -1,6 +1,5 @@
 """Matrix-element events from Sherpa 2's Comix, as a Les Houches file that Pythia can decay and shower."""
 
-import hashlib
 import itertools
 import re
 import shutil
@@ -12,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clustergym.capsnets.programs import find_program, run_program
+from clustergym.core.chunks import digest
 from clustergym.core.files import atomic_path, cache_folder
 
 _RUN = (
@@ -104,7 +104,7 @@ def rewrite_events(text: str, path: Path, copies: int, rng: np.random.Generator)
 def run_sherpa(card: str, count: int, seed: int) -> str:
     """The text of `count` unweighted events. A card is integrated once, and the result is cached."""
     program = find_program("Sherpa", "sherpa")
-    integrals = cache_folder() / "sherpa" / f"{hashlib.sha256(card.encode()).hexdigest()[:20]}.db"
+    integrals = cache_folder() / "sherpa" / f"{digest(card, 20)}.db"
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         (folder / "Run.dat").write_text(card)

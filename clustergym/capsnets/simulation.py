@@ -1,6 +1,5 @@
 """From a process or a user's file to selected events: generator, detector, selection."""
 
-import hashlib
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -15,9 +14,9 @@ from clustergym.capsnets.delphes import delphes_towers
 from clustergym.capsnets.processes import process_named
 from clustergym.capsnets.sample import Sample, is_sample_file, join, load_sample, split_by_source
 from clustergym.capsnets.selection import select
+from clustergym.core.chunks import chunk_seeds, digest, kept_chunks
 from clustergym.core.errors import InputError, whole_number
 from clustergym.core.files import PathLike, cache_folder
-from clustergym.core.jobs import run_jobs
 from clustergym.jets.events import Events
 from clustergym.jets.readers import stream_events
 
@@ -49,26 +48,20 @@ class _Chunk(NamedTuple):
 
     def run(self) -> tuple[Sample, np.ndarray, np.ndarray | None]:
         """Every event, the mask of those selected, and each one's source if events can share one."""
-        entropy = [self.seed, self.number, self.outside, *self.process.encode()]
-        hard_seed, detector_seed = np.random.SeedSequence(entropy).generate_state(2).tolist()
+        hard_seed, detector_seed = chunk_seeds(2, self.process, self.seed, self.number, self.outside)
         process = process_named(self.process)
         particles = process.events(self.size, hard_seed, self.outside)
         seen = _detector(self.detector)(particles, detector_seed)
         sample, passed = select(seen, process.selection, self.process, particles=particles)
         return sample, passed, particles.per_event.get("source")
 
+    def selected(self) -> Sample:
+        sample, passed, sources = self.run()
+        return sample[passed] if sources is None else sample[passed][split_by_source(sources[passed])]
+
     def path(self, folder: Path) -> Path:
         recipe = repr((_PHYSICS_VERSION, process_named(self.process), self))
-        return folder / f"{self.process}-{hashlib.sha256(recipe.encode()).hexdigest()[:16]}.sample"
-
-
-def _cached(job: tuple[_Chunk, Path]) -> Path:
-    chunk, path = job
-    if not path.is_file():
-        sample, passed, sources = chunk.run()
-        selected = sample[passed]
-        (selected if sources is None else selected[split_by_source(sources[passed])]).save(path)
-    return path
+        return folder / f"{self.process}-{digest(recipe)}.sample"
 
 
 def simulate(
@@ -93,7 +86,7 @@ def simulate(
     kept = cache_folder() / "samples" if folder is None else Path(folder)
     chunks = (_Chunk(process, detector, size, seed, number) for number in itertools.count(first))
     parts, missing = [], count
-    for path in run_jobs(_cached, ((chunk, chunk.path(kept)) for chunk in chunks), n_jobs, processes=True):
+    for path in kept_chunks(_Chunk.selected, Sample.save, ((own, own.path(kept)) for own in chunks), n_jobs):
         parts.append(load_sample(path)[:missing])
         missing -= len(parts[-1])
         if progress:

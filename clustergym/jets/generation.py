@@ -1,19 +1,18 @@
-"""Event generation in seeded chunks, so that the result is the same however the work is shared or resumed."""
+"""Events from Pythia 8, made in seeded chunks and written to a file."""
 
-import contextlib
-import hashlib
 import math
 import re
 import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from clustergym.core.chunks import chunk_seeds, digest, kept_chunks
 from clustergym.core.errors import InputError, real_number, require, whole_number
 from clustergym.core.files import PathLike
-from clustergym.core.jobs import run_jobs, worker_count
+from clustergym.core.jobs import worker_count
 from clustergym.jets.events import Events
 from clustergym.jets.kinematics import transverse_momentum
 from clustergym.jets.pileup import overlay
@@ -36,13 +35,9 @@ class _Chunk(NamedTuple):
     pileup: int
     max_eta: float
 
-    def fingerprint(self) -> str:
-        return hashlib.sha256(repr(self).encode()).hexdigest()[:20]
-
 
 def _make(chunk: _Chunk) -> Events:
-    entropy = [chunk.seed, chunk.first, *chunk.label.encode()]
-    hard_seed, pool_seed, overlay_seed = np.random.SeedSequence(entropy).generate_state(3).tolist()
+    hard_seed, pool_seed, overlay_seed = chunk_seeds(3, chunk.label, chunk.seed, chunk.first)
     events = pythia_events(chunk.settings, chunk.size, hard_seed, chunk.label)
     if chunk.pileup:
         beams, size = checked_beams(chunk.settings), min(chunk.size * chunk.pileup, _PILEUP_POOL)
@@ -119,15 +114,12 @@ def generate(
     if not chunks:
         raise InputError(f"name a Pythia card, or some of the processes {', '.join(PROCESSES)}")
     folder = target.with_name(f"{target.name}.clustergym-chunks")
-    parts = [(chunk, folder / f"{chunk.fingerprint()}.parquet") for chunk in chunks]
-    missing = {chunk: None for chunk, part in parts if not part.exists()}
-    workers = min(worker_count(n_jobs, address), len(missing) or 1)
-    with contextlib.closing(run_jobs(_make, missing, workers, processes=True, address=address)) as made:
-        for chunk, part in parts:
-            if not part.exists():
-                write_events(next(made), part)
-            if progress:
-                progress(chunk.size)
-    batches: Iterator[Events] = (batch for _, part in parts for batch in stream_events(part, CHUNK))
-    write_events(batches, target)
+    parts = {chunk: folder / f"{digest(repr(chunk), 20)}.parquet" for chunk in chunks}
+    workers = min(worker_count(n_jobs, address), len(chunks))
+    for _, chunk in zip(
+        kept_chunks(_make, write_events, parts.items(), workers, address), chunks, strict=True
+    ):
+        if progress:
+            progress(chunk.size)
+    write_events((batch for part in parts.values() for batch in stream_events(part, CHUNK)), target)
     shutil.rmtree(folder)
