@@ -17,7 +17,7 @@ import numpy as np
 import torch
 
 from clustergym.capsnets import Schedule, draw, join, simulate, train
-from clustergym.capsnets.networks.workers import workers_for
+from clustergym.capsnets.networks import workers
 
 BATCH, BATCHES = 32, 6
 KINK = 1e-6
@@ -74,7 +74,7 @@ def report_agreement(network, images, labels, theirs):
     return gaps[:, 0].max() <= 1e-5
 
 
-def our_timer(network, images, labels, workers):
+def our_timer(network, images, labels):
     weights = list(network.parameters())
     optimiser = torch.optim.Adam(weights, 0.001, fused=True)
 
@@ -87,7 +87,8 @@ def our_timer(network, images, labels, workers):
         optimiser.step()
 
     def inference(batch, _):
-        list(workers.map(torch.no_grad()(lambda share: network(batch[share])), workers.shares()))
+        shares = workers.shares(batch.device)
+        workers.on_workers(torch.no_grad()(lambda share: network(batch[share])), shares, batch.device)
 
     def seconds(task, count):
         cpu, wall = time.process_time(), time.perf_counter()
@@ -131,7 +132,7 @@ def main():
     labels = torch.from_numpy(mixed.labels).long().view(BATCHES, BATCH)
     print(f"{(images > 0).sum() / len(sample):.0f} pixels an image are not zero; {options.threads} thread(s)")
     compared = np.stack([np.ones(BATCH, bool), clear_of_kinks(network, images[0]).numpy()])
-    with tempfile.TemporaryDirectory() as scratch, workers_for(torch.device("cpu")) as workers:
+    with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "given.npz")
         weights = {f"weight{at}": array for at, array in enumerate(keras_layout(network, weight_of))}
         np.savez(
@@ -160,7 +161,7 @@ def main():
                 chosen, theirs = compared[number], np.load(f"{path}.{number}.npz").values()
                 print(f"{chosen.sum()} events, {words}:")
                 agreed = report_agreement(network, images[0][chosen], labels[0][chosen], theirs)
-            ours = our_timer(network, images, labels, workers)
+            ours = our_timer(network, images, labels)
             for task in ("training", "inference") if options.rounds else ():
                 modes = {mode: partial(keras_seconds, f"{task}-{mode}") for mode in ("graph", "xla")}
                 report_speed(task, partial(ours, task), modes, options.rounds, clock=int(options.threads > 1))

@@ -13,7 +13,7 @@ from clustergym.capsnets.metrics import estimate
 from clustergym.capsnets.networks import torch
 from clustergym.capsnets.networks.capsules import lengths
 from clustergym.capsnets.networks.models import Architecture, Network
-from clustergym.capsnets.networks.workers import workers_for
+from clustergym.capsnets.networks.workers import on_workers
 from clustergym.capsnets.sample import Sample
 from clustergym.core.errors import InputError, require
 from clustergym.core.files import PathLike, atomic_path
@@ -71,8 +71,7 @@ class Tagger:
         def of_batch(start: int) -> np.ndarray:
             return self.network(self.images(sample[start : start + _BATCH])).cpu().numpy()
 
-        with workers_for(self.device) as workers:
-            return np.concatenate(list(workers.map(of_batch, range(0, max(len(sample), 1), _BATCH))))
+        return np.concatenate(on_workers(of_batch, range(0, max(len(sample), 1), _BATCH), self.device))
 
     def lengths(self, sample: Sample) -> np.ndarray:
         """(events, classes), each from 0 to 1. They need not add up to 1."""

@@ -11,9 +11,8 @@ from typing import Any
 import numpy as np
 
 from clustergym.capsnets.images import randomly_turned
-from clustergym.capsnets.networks import torch
+from clustergym.capsnets.networks import torch, workers
 from clustergym.capsnets.networks.models import Architecture
-from clustergym.capsnets.networks.workers import Workers, workers_for
 from clustergym.capsnets.ranks import Ranks, joined_ranks
 from clustergym.capsnets.sample import Sample
 from clustergym.capsnets.tagger import Tagger, load_checkpoint
@@ -117,7 +116,7 @@ class _Run:
         steps = self.progress.steps_per_epoch
         return np.array_split(order, steps)[self.progress.step - epoch * steps :]
 
-    def learn(self, indices: np.ndarray, workers: Workers) -> None:
+    def learn(self, indices: np.ndarray) -> None:
         """One step. Every rank draws the whole batch and takes its share, so their number changes nothing."""
         batch, progress = self.sample[indices], self.progress
         if self.schedule.augment:
@@ -173,7 +172,7 @@ def train(
     sample.check_trainable()
     if architecture.view in ("objects", "truth") and sample.selection != "tth":
         raise InputError(f"the {architecture.view} view needs the tth selection, not {sample.selection}")
-    with joined_ranks(device) as ranks, workers_for(ranks.device) as workers:
+    with joined_ranks(device) as ranks:
         run = _Run(sample, architecture, schedule or Schedule(), ranks)
         if checkpoint is not None and Path(checkpoint).exists():
             run.resume(checkpoint)
@@ -187,7 +186,7 @@ def train(
                 if indices is None:
                     run.end_epoch()
                 else:
-                    run.learn(indices, workers)
+                    run.learn(indices)
                 run.progress.cpu_seconds = time.process_time() - cpu_start
                 if indices is None or time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
                     run.save(checkpoint)
