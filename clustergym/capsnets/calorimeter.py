@@ -74,6 +74,16 @@ def towers(particles: Any, seed: int = 0) -> Events:
 
     Electrons and photons stop in the fine layer, muons and neutrinos in none, and all else in the coarse
     one. Particles without PDG ids count as hadrons.
+
+    Args:
+        particles: events in any form that `as_events` takes.
+        seed: fixes the smearing.
+
+    Returns:
+        The same events, with towers in place of particles. Labels, weights and partons are kept.
+
+    Example:
+        >>> seen = towers(sample_events("qcd"), seed=1)
     """
     events, rng = as_events(particles), np.random.default_rng(whole_number("seed", seed, 0))
     ids = np.abs(events.per_particle.get("pdg_id", np.zeros(len(events.momenta))))

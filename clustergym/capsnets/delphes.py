@@ -47,7 +47,18 @@ def write_hepmc(events: Events, path: Path) -> None:
 
 
 def delphes_towers(particles: Any, seed: int = 0) -> Events:
-    """As `towers`, from the full simulation. The particles need PDG ids."""
+    """Towers from Delphes' ATLAS card, found through `CLUSTERGYM_DELPHES` or on the PATH.
+
+    Args:
+        particles: events with PDG ids, in any form that `as_events` takes.
+        seed: fixes the smearing.
+
+    Returns:
+        The same events, with towers in place of particles. Labels, weights and partons are kept.
+
+    Example:
+        >>> seen = delphes_towers(sample_events("qcd"))  # doctest: +SKIP
+    """
     events, program = as_events(particles), find_program("DelphesHepMC3", "delphes")
     require("uproot", "events")
     if "pdg_id" not in events.per_particle:

@@ -114,7 +114,19 @@ VIEWS = {
 
 
 def draw(sample: Sample, view: str = "event") -> np.ndarray:
-    """Dense float32 images, (events, maps, rows, columns). An event image takes 130 kB: draw in batches."""
+    """Draw a sample's events as a tagger sees them. An event image takes 130 kB, so draw in batches.
+
+    Args:
+        sample: the events.
+        view: "event", "pooled", "ditop", "jet", "jets", "objects" or "truth".
+
+    Returns:
+        Dense float32 images, (events, maps, η, φ).
+
+    Example:
+        >>> draw(sample[:8], "jet").shape
+        (8, 1, 40, 40)
+    """
     if view not in VIEWS:
         raise InputError(f"the view must be one of {', '.join(VIEWS)}, not {view!r}")
     return VIEWS[view].draw(sample)

@@ -1,14 +1,13 @@
 """How well scores tell signal from background, with bootstrap uncertainties."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from clustergym.core.errors import InputError
 
-EFFICIENCIES = (0.3, 0.5)
 ESTIMATORS = ("difference", "signal")
 _RESAMPLES = 200
 
@@ -59,25 +58,53 @@ def resampled_aucs(scores: np.ndarray, is_signal: np.ndarray) -> np.ndarray:
     return np.array([curve.auc() for curve in roc_curves(scores, is_signal, _RESAMPLES)])
 
 
-def _rejection(rates: np.ndarray, background_events: int) -> dict[str, Any]:
+class Measured(TypedDict):
+    """A value and its standard error. A 95% lower limit has no error."""
+
+    value: float
+    error: float | None
+    lower_limit: NotRequired[bool]
+
+
+class Performance(TypedDict):
+    events: int
+    auc: Measured
+    accuracy: Measured
+    rejection_30: Measured
+    rejection_50: Measured
+
+
+def _rejection(curves: list[Roc], efficiency: float, background_events: int) -> Measured:
+    rates = np.array([curve.background_at(efficiency) for curve in curves])
     if rates[0] == 0:  # nothing passed, so fewer than three were expected, at 95% confidence
         return {"value": background_events / 3, "error": None, "lower_limit": True}
     return {"value": float(1 / rates[0]), "error": float(rates[1:].std() / rates[0] ** 2)}
 
 
-def measure(lengths: np.ndarray, labels: np.ndarray, estimator: str = "difference") -> dict[str, Any]:
-    """AUC and background rejection of class 0 against the rest, and the accuracy of the longest capsule."""
+def measure(lengths: np.ndarray, labels: np.ndarray, estimator: str = "difference") -> Performance:
+    """How well a tagger tells class 0 from the rest.
+
+    Args:
+        lengths: (events, classes), as `Tagger.lengths` gives them.
+        labels: each event's true class.
+        estimator: the score is the signal's length less the others' ("difference"), or alone ("signal").
+
+    Returns:
+        The AUC, the accuracy of the longest capsule, and the background rejection at 30% and 50% of the signal.
+
+    Example:
+        >>> measure(np.array([[0.9, 0.1], [0.2, 0.7]]), np.array([0, 1]))["auc"]
+        {'value': 1.0, 'error': 0.0}
+    """
     curves = roc_curves(estimate(lengths, estimator), labels == 0, _RESAMPLES)
     aucs, right = np.array([curve.auc() for curve in curves]), lengths.argmax(axis=1) == labels
-    figures: dict[str, Any] = {
+    return {
         "events": len(labels),
         "auc": {"value": float(aucs[0]), "error": float(aucs[1:].std())},
         "accuracy": {"value": float(right.mean()), "error": float(right.std() / np.sqrt(len(right)))},
+        "rejection_30": _rejection(curves, 0.3, int((labels != 0).sum())),
+        "rejection_50": _rejection(curves, 0.5, int((labels != 0).sum())),
     }
-    for efficiency in EFFICIENCIES:
-        rates = np.array([curve.background_at(efficiency) for curve in curves])
-        figures[f"rejection_{100 * efficiency:.0f}"] = _rejection(rates, int((labels != 0).sum()))
-    return figures
 
 
 def variance_of_mean(values: ArrayLike) -> float:
@@ -86,7 +113,7 @@ def variance_of_mean(values: ArrayLike) -> float:
     return float(values.var(ddof=1) / len(values)) if len(values) > 1 else 0.0
 
 
-def over_seeds(measured: Sequence[dict[str, Any]]) -> dict[str, Any]:
+def over_seeds(measured: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     """The mean of what `measure` gave for several trainings, on the same events.
 
     An error joins that of the events, which more seeds do not shrink, with that of the seeds' mean.
@@ -99,5 +126,5 @@ def over_seeds(measured: Sequence[dict[str, Any]]) -> dict[str, Any]:
         of_seeds = variance_of_mean(values)
         return {"value": float(np.mean(values)), "error": float(np.sqrt(np.mean(errors) ** 2 + of_seeds))}
 
-    first = measured[0]
+    first = dict(measured[0])
     return first | {name: mean([own[name] for own in measured]) for name in first if name != "events"}

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from clustergym.core.errors import InputError, require
 from clustergym.core.figures import new_figure, plain_text, save_figure
 from clustergym.core.files import PathLike
 from clustergym.jets.kinematics import TWO_PI
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _BACKGROUND = "#0b0b1e"
 _MOST_AVERAGED = 2000
@@ -31,7 +34,7 @@ def _show(axes: Any, image: np.ndarray, title: str, decades: float) -> Any:
     return axes.imshow(image, "plasma", norm, origin="lower", extent=extent, interpolation="nearest")
 
 
-def event_figure(sample: Sample, view: str = "event") -> Any:
+def event_figure(sample: Sample, view: str = "event") -> "Figure":
     """The first event of each class as a tagger sees it, one row a class and one column a map."""
     labels, firsts = np.unique(sample.labels, return_index=True)
     images = draw(sample[firsts], view)
@@ -45,7 +48,7 @@ def event_figure(sample: Sample, view: str = "event") -> Any:
     return figure
 
 
-def roc_figure(panels: Mapping[str, Mapping[str, Roc]]) -> Any:
+def roc_figure(panels: Mapping[str, Mapping[str, Roc]]) -> "Figure":
     """Rejection against efficiency: a panel for each background, and in it a curve for each tagger."""
     figure = new_figure(5.2 * len(panels), 4)
     for axes, (background, curves) in zip(
@@ -87,7 +90,7 @@ def _regions(points: np.ndarray) -> dict[str, np.ndarray]:
     )
 
 
-def capsule_plane_figure(sample: Sample, capsules: np.ndarray, label: int = 0) -> Any:
+def capsule_plane_figure(sample: Sample, capsules: np.ndarray, label: int = 0) -> "Figure":
     """One class's capsule for its own events, and the average event image in five regions of that plane."""
     own = np.flatnonzero(sample.labels == label)
     points, figure = in_plane(capsules[own, label]), new_figure(11.5, 4.6)
@@ -104,7 +107,7 @@ def capsule_plane_figure(sample: Sample, capsules: np.ndarray, label: int = 0) -
     return figure
 
 
-def correlation_figure(sample: Sample, capsules: np.ndarray) -> Any:
+def correlation_figure(sample: Sample, capsules: np.ndarray) -> "Figure":
     """The score against jet mass, m_jj, Δη and mean η, and each class's capsule angle against mean η."""
     pair_mass, _, _, eta, other_eta, mass, _ = jet_variables(sample.jets).T
     scores, mean_eta = estimate(np.linalg.norm(capsules, axis=-1)), (eta + other_eta) / 2

@@ -61,6 +61,11 @@ class Sample:
 
     `jets` is (events, 2, 4): the pT, η, φ and mass of the two leading jets, or zeros where there is none.
     `selection` names the jets and cuts that made it, and `detector` what made its towers, if that is known.
+
+    Example:
+        >>> sample = join([simulate("zprime", 20), simulate("qcd", 20)])
+        >>> sample[sample.labels == 1].class_sizes()
+        {'zprime': 0, 'qcd': 20}
     """
 
     hits: Hits
@@ -115,9 +120,18 @@ class Sample:
         return places
 
     def part(self, name: str) -> np.ndarray:
-        """The indices of the "train", "validation" or "test" events, 3:1:1 in each class.
+        """One part of the split, which is 3:1:1 in each class.
 
         An event's part depends only on its place in its class, so it is the same in every mix of classes.
+
+        Args:
+            name: "train", "validation" or "test".
+
+        Returns:
+            The indices of its events.
+
+        Example:
+            >>> test = sample[sample.part("test")]
         """
         return np.flatnonzero(np.isin(self.places() % 5, _PARTS[name]))
 
@@ -136,7 +150,14 @@ class Sample:
         return found
 
     def repeats(self) -> np.ndarray:
-        """A mask of the events that are copies of earlier ones."""
+        """Find the events that are copies of earlier ones.
+
+        Returns:
+            A mask that is true for each copy, and false for the first of its kind.
+
+        Example:
+            >>> distinct = sample[~sample.repeats()]
+        """
         fingerprints = self.fingerprints()
         repeated = fingerprints != 0
         repeated[np.unique(fingerprints, return_index=True)[1]] = False
@@ -161,7 +182,14 @@ class Sample:
         self.check_distinct()
 
     def towers(self) -> Events:
-        """The towers as four-momenta: `events=` for a jet env, and one by one the input of `jet_graph`."""
+        """The towers as four-momenta: `events=` for a jet env, and one by one the input of `jet_graph`.
+
+        Returns:
+            Events of massless towers, each with its class as its label.
+
+        Example:
+            >>> jets = cluster_jets(sample.towers(), "antikt", 0.4)
+        """
         kept = self.hits.kind == Kind.TOWER
         columns = {"pt": self.hits.et[kept], "eta": self.hits.eta[kept], "phi": self.hits.phi[kept]}
         per_event = {"label": np.array(self.classes)[self.labels]}
@@ -202,7 +230,17 @@ def _is_consistent(sample: Sample) -> bool:
 
 
 def load_sample(path: PathLike) -> Sample:
-    """The sample that `Sample.save` wrote."""
+    """Open a sample.
+
+    Args:
+        path: a file that `Sample.save`, `tagger simulate` or `tagger prepare` wrote.
+
+    Returns:
+        The whole sample, in memory.
+
+    Example:
+        >>> sample = load_sample("events.sample")
+    """
     about, arrays = load_weights(path, _KIND)
     if about["version"] > VERSION:
         raise InputError(f"{path} has sample version {about['version']}; upgrade clustergym to read it")
@@ -229,7 +267,17 @@ def _shared_detector(samples: Sequence[Sample]) -> str:
 
 
 def join(samples: Sequence[Sample]) -> Sample:
-    """Samples end to end. Classes of the same name merge, and the first sample's signal stays the signal."""
+    """Put samples end to end.
+
+    Args:
+        samples: of one selection and one detector.
+
+    Returns:
+        One sample. Classes of the same name merge, and the first sample's signal stays the signal.
+
+    Example:
+        >>> sample = join([simulate("zprime", 20), simulate("qcd", 20)])
+    """
     selections = {sample.selection for sample in samples}
     if len(selections) != 1:
         raise InputError(f"samples need one selection to be joined, and these have {sorted(selections)}")

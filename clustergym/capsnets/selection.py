@@ -80,14 +80,23 @@ def select(
     particles: Events | None = None,
     jets: Sequence[Jets] | None = None,
 ) -> tuple[Sample, np.ndarray]:
-    """Every event as a sample of one class, and a mask of those that pass.
+    """Find the jets of towers, and apply a selection's cuts.
 
     Args:
+        towers: the events after the detector.
         selection: "dijet" needs the two leading jets above 350 GeV within |η| < 2, "jet" only the first, and
             "tth" is the paper's semileptonic selection.
+        label: the name of the events' class.
         particles: the same events before the detector, with their partons; "tth" takes its leptons and its
             b flavours from them.
         jets: each event's jets of these towers, such as an agent's, in place of the selection's own.
+
+    Returns:
+        Every event as a sample of one class, and a mask of those that pass.
+
+    Example:
+        >>> every, passed = select(towers(sample_events("boosted-top")), "jet", "top")
+        >>> tops = every[passed]
     """
     rule = selection_jets(selection)
     found = list(cluster_jets(towers, *rule, min_pt=_MIN_JET_PT) if jets is None else jets)

@@ -74,11 +74,27 @@ def simulate(
     n_jobs: int = 1,
     progress: Callable[[int, int], object] | None = None,
 ) -> Sample:
-    """`count` selected events of "zprime", "qcd", "tt", "tth" or "ttbb". The last two need Sherpa.
+    """Generate events, and keep those that pass the process's selection after the detector.
 
-    Events are made in seeded chunks and kept in `folder` (by default in the cache), so a stopped call goes
-    on, and a sample of 200 or more is the start of every larger one.
-    `progress` is told how many there are so far, and of how many.
+    Events are made in seeded chunks that are kept, so a stopped call goes on, and a sample of 200 or more is
+    the start of every larger one.
+
+    Args:
+        process: "zprime", "qcd" or "tt", or with Sherpa "tth" or "ttbb". Their settings are the capsule
+            paper's, and differ from those that `clustergym.jets.generate` has under these names.
+        count: the number of selected events.
+        seed: fixes the events. Samples that you will pool need different seeds.
+        detector: "simple", "delphes" or "none".
+        folder: where chunks are kept; by default in the cache.
+        n_jobs: worker processes, or -1 for every core. The events do not depend on it.
+        progress: is told how many events there are so far, and of how many.
+
+    Returns:
+        A sample of one class, named as the process.
+
+    Example:
+        >>> simulate("zprime", 20).class_sizes()
+        {'zprime': 20}
     """
     count, seed = whole_number("the number of events", count, 1), whole_number("seed", seed, 0)
     size, first = (_SHORT_CHUNK, _FIRST_SHORT) if count < _SMALL else (process_named(process).chunk, 0)

@@ -43,6 +43,10 @@ class Tagger:
 
     `seen` holds the fingerprints of the events that trained and validated it, and `sample_checksum` is that
     of their sample. Some files have only the checksum.
+
+    Example:
+        >>> tagger = load_tagger("zprime.tagger")
+        >>> looks_like_signal = tagger.scores(sample) > 0
     """
 
     network: Network
@@ -74,11 +78,32 @@ class Tagger:
         return np.concatenate(on_workers(of_batch, range(0, max(len(sample), 1), _BATCH), self.device))
 
     def lengths(self, sample: Sample) -> np.ndarray:
-        """(events, classes), each from 0 to 1. They need not add up to 1."""
+        """How much each event looks like each class.
+
+        Args:
+            sample: the events. Their labels are not used.
+
+        Returns:
+            The capsules' lengths, (events, classes), each from 0 to 1. They need not add up to 1.
+
+        Example:
+            >>> best = tagger.lengths(sample).argmax(axis=1)
+        """
         return np.linalg.norm(self.capsules(sample), axis=-1)
 
     def scores(self, sample: Sample, estimator: str = "difference") -> np.ndarray:
-        """One number an event, larger for signal: "difference" or "signal", the estimators of Eq. 15."""
+        """Score events, by an estimator of Eq. 15.
+
+        Args:
+            sample: the events. Their labels are not used.
+            estimator: the signal capsule's length less the others' ("difference"), or alone ("signal").
+
+        Returns:
+            One number an event, larger for signal.
+
+        Example:
+            >>> chosen = sample[tagger.scores(sample) > 0.5]
+        """
         return estimate(self.lengths(sample), estimator)
 
     def in_own_classes(self, sample: Sample) -> Sample:
@@ -165,7 +190,18 @@ def load_checkpoint(path: PathLike) -> tuple[Tagger, Any]:
 
 
 def load_tagger(path: PathLike, device: str = "auto") -> Tagger:
-    """The tagger in a file that training or `Tagger.save` wrote."""
+    """Open a tagger.
+
+    Args:
+        path: a file that training or `Tagger.save` wrote.
+        device: "auto" (a GPU if there is one), or any of torch's names.
+
+    Returns:
+        The tagger, on that device.
+
+    Example:
+        >>> scores = load_tagger("zprime.tagger", "cpu").scores(sample)
+    """
     tagger, _ = load_checkpoint(path)
     tagger.network.to(choose_device(device))
     return tagger

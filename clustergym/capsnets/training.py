@@ -26,7 +26,18 @@ _VALIDATION_BLOCK = 4096
 
 @dataclass(frozen=True)
 class Schedule:
-    """Training stops after `epochs`, or after `patience` epochs without a better validation accuracy."""
+    """How long to train, and on what batches.
+
+    Args:
+        epochs: the most epochs.
+        patience: stop after this many epochs without a better validation accuracy.
+        batch_size: the events in a step, over all ranks.
+        augment: turn and mirror events at random.
+        seed: fixes the first weights, the batches and the turns.
+
+    Example:
+        >>> schedule = Schedule(epochs=5, seed=1)
+    """
 
     epochs: int = 30
     patience: int = 3
@@ -163,10 +174,19 @@ def train(
     """Train on the sample's training part with Adam at 0.001, times 0.9 each epoch, and keep the best epoch.
 
     Args:
+        sample: at least five events of each class, none of them repeated.
         architecture: or just the name of a model.
+        schedule: by default `Schedule()`.
         checkpoint: a tagger file, written after each epoch and every two minutes. If it exists, training
             goes on from it and ends as if it had never stopped.
+        device: "auto" (a GPU if there is one), or any of torch's names.
         report: called on the first rank after each step and each epoch.
+
+    Returns:
+        The tagger, and the run, whose `history` has each epoch's loss and validation accuracy.
+
+    Example:
+        >>> tagger, run = train(sample, "pooling", Schedule(epochs=1), checkpoint="zprime.tagger")
     """
     architecture = Architecture(architecture) if isinstance(architecture, str) else architecture
     sample.check_trainable()

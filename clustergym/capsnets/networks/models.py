@@ -29,7 +29,18 @@ _JET_ET = 400.0
 
 @dataclass(frozen=True)
 class Architecture:
-    """All that it takes to build a network again. An empty view means the model's first."""
+    """All that it takes to build a network again.
+
+    Args:
+        model: "conv", "pooling", "simple", "jet", "tth", "rings" or "cnn".
+        view: the images that it sees; by default the model's first.
+        squash: "linear" (Eq. 6) or "quadratic" (Eq. 5).
+        hidden_capsules: adds a layer of this many capsules.
+
+    Example:
+        >>> Architecture("rings").view
+        'objects'
+    """
 
     model: str = "conv"
     view: str = ""
