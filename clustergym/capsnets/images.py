@@ -98,14 +98,14 @@ class View(NamedTuple):
     shape: tuple[int, int, int]
 
 
-def _overlay(*maps: tuple[Kind, ...]) -> View:
+def _event_view(*maps: tuple[Kind, ...]) -> View:
     return View(partial(event_images, maps=maps), (len(maps), SIZE, SIZE))
 
 
 VIEWS = {
-    "event": _overlay((Kind.TOWER,)),
-    "objects": _overlay(*_OBJECTS, BOTTOMS),
-    "truth": _overlay(*_OBJECTS, *((kind,) for kind in BOTTOMS)),
+    "event": _event_view((Kind.TOWER,)),
+    "objects": _event_view(*_OBJECTS, BOTTOMS),
+    "truth": _event_view(*_OBJECTS, *((kind,) for kind in BOTTOMS)),
     "pooled": View(pooled_images, (1, POOLED_SIZE, POOLED_SIZE)),
     "ditop": View(ditop_images, (1, SIZE, SIZE)),
     "jet": View(jet_images, (1, JET_SIZE, JET_SIZE)),

@@ -1,4 +1,7 @@
-"""The paper's five processes, with the generator cuts that make their selections affordable."""
+"""The paper's five processes, with the generator cuts that make their selections affordable.
+
+They start from the Pythia settings that `clustergym.jets` has under the same names, but give other events.
+"""
 
 import tempfile
 from collections.abc import Iterable
@@ -12,7 +15,7 @@ from clustergym.capsnets.sherpa import BottomCuts, rewrite_events, run_card, run
 from clustergym.capsnets.showering import DecayCuts, shower
 from clustergym.core.errors import InputError
 from clustergym.jets.events import Events
-from clustergym.jets.pythia import PROCESSES as PYTHIA
+from clustergym.jets.pythia import PROCESSES as PYTHIA_SETTINGS
 from clustergym.jets.pythia import pythia_events, start_pythia
 
 # Showers start at the hard scale, as Sherpa's do. Pythia's default would let a soft top pair pass the
@@ -32,7 +35,12 @@ class PythiaProcess(NamedTuple):
 
     def _settings(self, outside: bool) -> list[str]:
         low, high = (0.6 * self.min_pt, self.min_pt) if outside else (self.min_pt, -1)
-        return [*PYTHIA[self.name], *_SHOWER, f"PhaseSpace:pTHatMin = {low}", f"PhaseSpace:pTHatMax = {high}"]
+        return [
+            *PYTHIA_SETTINGS[self.name],
+            *_SHOWER,
+            f"PhaseSpace:pTHatMin = {low}",
+            f"PhaseSpace:pTHatMax = {high}",
+        ]
 
     @property
     def has_cuts(self) -> bool:
@@ -74,7 +82,7 @@ class SherpaProcess(NamedTuple):
         text = run_sherpa(
             run_card(self.final_state, bottoms if BOTTOM in self.final_state else None), count, seed
         )
-        decays = [setting for setting in PYTHIA["tth"] if not setting.startswith("HiggsSM")]
+        decays = [setting for setting in PYTHIA_SETTINGS["tth"] if not setting.startswith("HiggsSM")]
         with tempfile.TemporaryDirectory() as scratch:
             path = Path(scratch, "events.lhe")
             cross_section = rewrite_events(text, path, self.decays, np.random.default_rng(seed))
