@@ -90,7 +90,7 @@ def measure(lengths: np.ndarray, labels: np.ndarray, estimator: str = "differenc
         estimator: the score is the signal's length less the others' ("difference"), or alone ("signal").
 
     Returns:
-        The AUC, the accuracy of the longest capsule, and the background rejection at 30% and 50% of the signal.
+        The AUC, the longest capsule's accuracy, and the rejection at signal efficiencies of 30% and 50%.
 
     Example:
         >>> measure(np.array([[0.9, 0.1], [0.2, 0.7]]), np.array([0, 1]))["auc"]
