@@ -18,6 +18,13 @@ def test_a_larger_sample_reuses_the_chunks_of_a_smaller(tmp_path, monkeypatch):
     assert len(larger) == 20 and larger[:10].checksum() == small.checksum()
 
 
+def test_two_workers_make_the_sample_that_one_makes(tmp_path, monkeypatch):
+    alone = simulate("qcd", 70, folder=tmp_path / "alone")
+    monkeypatch.setattr(processes, "pythia_events", None)  # so only other processes can make events
+    shared = simulate("qcd", 70, folder=tmp_path / "shared", n_jobs=2)
+    assert shared.checksum() == alone.checksum() and len(list((tmp_path / "shared").iterdir())) > 1
+
+
 def test_a_cut_above_the_selection_is_found_out(monkeypatch):
     monkeypatch.setattr(processes, "_CROSS_SECTION_EVENTS", 300)
     monkeypatch.setitem(processes.PROCESSES, "qcd", processes.PythiaProcess("qcd", 600.0))

@@ -7,7 +7,7 @@ import pytest
 from clustergym.capsnets import studies
 from clustergym.capsnets.catalogue import STUDIES
 from clustergym.capsnets.studies import Setup, run_study, verdict
-from tests.capsnets.toys import toy_dijets, toy_tth
+from tests.capsnets.toys import drawn_plots, toy_dijets, toy_tth
 
 WIDTHS = {"zprime": 0.25, "qcd": 0.04, "tt": 0.15, "tth": 0.25, "ttbb": 0.04}
 
@@ -32,7 +32,7 @@ def test_every_study_runs(name, toy_generator, tmp_path):
         by_signal = first["auc_of_signal_capsule"] - second["auc_of_signal_capsule"]
         assert claim["by_signal_capsule"]["difference"] == pytest.approx(by_signal)
     assert json.loads((tmp_path / f"{name}.json").read_text()) == summary
-    assert len(list(tmp_path.glob("*.png"))) == (5 if name == "inside" else 2)
+    assert drawn_plots(tmp_path) == (5 if name == "inside" else 2)
 
 
 def test_a_part_of_a_study_keeps_the_claims_that_it_can_judge():

@@ -1,4 +1,5 @@
 import numpy as np
+from matplotlib.image import imread
 
 from clustergym.capsnets import Sample, select
 from clustergym.capsnets.sample import Kind, as_hits
@@ -29,3 +30,8 @@ def toy_tth(label, pair_distance, count):
     jets = np.stack([*columns[:3], np.zeros((count, 8))], axis=-1)[:, :2].astype(np.float32)
     hits = as_hits([column.ravel() for column in columns])
     return Sample(hits, 8 * np.arange(count + 1), jets, np.zeros(count, np.int32), (label,), "tth")
+
+
+def drawn_plots(folder):
+    """How many plots a folder has in colour. Axes and their words are grey, so empty ones do not count."""
+    return sum((np.ptp(imread(path)[..., :3], axis=-1) > 0.2).any() for path in folder.glob("*.png"))

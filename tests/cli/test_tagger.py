@@ -9,7 +9,7 @@ from clustergym.capsnets import join, load_sample, load_tagger
 from clustergym.cli import app
 from clustergym.core.errors import InputError
 from clustergym.jets import write_events
-from tests.capsnets.toys import massless, toy_dijets
+from tests.capsnets.toys import drawn_plots, massless, toy_dijets
 
 
 def run(*arguments):
@@ -36,7 +36,7 @@ def test_evaluate_reports_baselines_and_draws(folder):
     rows = run("evaluate", *files, "--baselines", "--plots", folder / "plots", "--json")["results"]
     assert [row["tagger"] for row in rows] == ["jet", "adaboost", "trees"]
     assert rows[0]["auc"]["value"] > 0.9
-    assert len(list((folder / "plots").glob("*.png"))) == 5
+    assert drawn_plots(folder / "plots") == 5
     join([toy_dijets("$^top$", 0.2, 7, seed=1), toy_dijets("narrow", 0.04, 6, seed=1)]).save(folder / "fresh")
     assert run("evaluate", files[0], folder / "fresh", "--all", "--json")["results"][0]["events"] == 13
 

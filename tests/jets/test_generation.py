@@ -57,9 +57,10 @@ def test_truth_conserves_momentum(events):
 
 def test_workers_and_interruptions_do_not_change_the_events(tmp_path, monkeypatch):
     monkeypatch.setattr(generation, "CHUNK", 2)
-    generate({"tt": 5}, tmp_path / "parallel.parquet", seed=1, n_jobs=2)
     made, make = [], generation.pythia_events
     monkeypatch.setattr(generation, "pythia_events", lambda *job: (made.append(job), make(*job))[1])
+    generate({"tt": 5}, tmp_path / "parallel.parquet", seed=1, n_jobs=2)
+    assert not made  # other processes made them
 
     def stop_at_second_chunk(_):
         if len(made) == 2:
