@@ -98,14 +98,14 @@ class View(NamedTuple):
     shape: tuple[int, int, int]
 
 
-def _overlay(*maps: tuple[Kind, ...]) -> View:
+def _event_view(*maps: tuple[Kind, ...]) -> View:
     return View(partial(event_images, maps=maps), (len(maps), SIZE, SIZE))
 
 
 VIEWS = {
-    "event": _overlay((Kind.TOWER,)),
-    "objects": _overlay(*_OBJECTS, BOTTOMS),
-    "truth": _overlay(*_OBJECTS, *((kind,) for kind in BOTTOMS)),
+    "event": _event_view((Kind.TOWER,)),
+    "objects": _event_view(*_OBJECTS, BOTTOMS),
+    "truth": _event_view(*_OBJECTS, *((kind,) for kind in BOTTOMS)),
     "pooled": View(pooled_images, (1, POOLED_SIZE, POOLED_SIZE)),
     "ditop": View(ditop_images, (1, SIZE, SIZE)),
     "jet": View(jet_images, (1, JET_SIZE, JET_SIZE)),
@@ -114,7 +114,19 @@ VIEWS = {
 
 
 def draw(sample: Sample, view: str = "event") -> np.ndarray:
-    """Dense float32 images, (events, maps, rows, columns). An event image takes 130 kB: draw in batches."""
+    """Draw a sample's events as a tagger sees them. An event image takes 130 kB, so draw in batches.
+
+    Args:
+        sample: the events.
+        view: "event", "pooled", "ditop", "jet", "jets", "objects" or "truth".
+
+    Returns:
+        Dense float32 images, (events, maps, η, φ).
+
+    Example:
+        >>> draw(sample[:8], "jet").shape
+        (8, 1, 40, 40)
+    """
     if view not in VIEWS:
         raise InputError(f"the view must be one of {', '.join(VIEWS)}, not {view!r}")
     return VIEWS[view].draw(sample)

@@ -5,18 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from clustergym.capsnets.calorimeter import (
-    BOTTOM,
-    ELECTRON,
-    MUON,
-    collider_coordinates,
-    event_of_rows,
-    separations,
-)
+from clustergym.capsnets.calorimeter import BOTTOM, ELECTRON, MUON, collider_coordinates, separations
 from clustergym.capsnets.sample import Kind, Sample, as_hits
 from clustergym.core.errors import InputError
+from clustergym.core.ragged import entry_of_rows, group
 from clustergym.jets.clustering import cluster_jets
-from clustergym.jets.events import Events, offsets_of
+from clustergym.jets.events import Events
 from clustergym.jets.kinematics import invariant_mass, transverse_momentum
 from clustergym.jets.results import Jets
 
@@ -86,14 +80,23 @@ def select(
     particles: Events | None = None,
     jets: Sequence[Jets] | None = None,
 ) -> tuple[Sample, np.ndarray]:
-    """Every event as a sample of one class, and a mask of those that pass.
+    """Find the jets of towers, and apply a selection's cuts.
 
     Args:
+        towers: the events after the detector.
         selection: "dijet" needs the two leading jets above 350 GeV within |η| < 2, "jet" only the first, and
             "tth" is the paper's semileptonic selection.
+        label: the name of the events' class.
         particles: the same events before the detector, with their partons; "tth" takes its leptons and its
             b flavours from them.
         jets: each event's jets of these towers, such as an agent's, in place of the selection's own.
+
+    Returns:
+        Every event as a sample of one class, and a mask of those that pass.
+
+    Example:
+        >>> every, passed = select(towers(sample_events("boosted-top")), "jet", "top")
+        >>> tops = every[passed]
     """
     rule = selection_jets(selection)
     found = list(cluster_jets(towers, *rule, min_pt=_MIN_JET_PT) if jets is None else jets)
@@ -104,7 +107,7 @@ def select(
         leading[event, : len(own)] = own.momenta[:2]
     owner = np.concatenate([np.empty(0, np.int32), *(own.labels for own in found)])
     jet = np.where(owner < 2, owner, -1)
-    parts = [(event_of_rows(towers.counts), towers.momenta, np.full(len(jet), Kind.TOWER), jet)]
+    parts = [(entry_of_rows(towers.offsets), towers.momenta, np.full(len(jet), Kind.TOWER), jet)]
     passed = np.asarray(_within(leading, 350.0, 2.0)[:, : 1 if selection == "jet" else 2].all(axis=1))
     if selection == "tth":
         if particles is None or particles.partons is None or "pdg_id" not in particles.per_particle:
@@ -115,11 +118,12 @@ def select(
             if objects is not None:
                 parts.append((np.full(len(objects[0]), event), *objects, np.full(len(objects[0]), -1)))
     events, momenta, kinds, jet = map(np.concatenate, zip(*parts, strict=True))
-    rows = np.argsort(events, kind="stable")
-    rows = rows[transverse_momentum(momenta[rows]) > 0]  # not padding
+    real = np.flatnonzero(transverse_momentum(momenta) > 0)  # not padding
+    order, offsets = group(events[real], len(towers))
+    rows = real[order]
     sample = Sample(
         as_hits([*collider_coordinates(momenta[rows]), kinds[rows], jet[rows]]),
-        offsets_of(np.bincount(events[rows], minlength=len(towers))),
+        offsets,
         np.stack([*collider_coordinates(leading), invariant_mass(leading)], axis=-1).astype(np.float32),
         np.zeros(len(towers), np.int32),
         (label,),

@@ -11,9 +11,8 @@ from typing import Any
 import numpy as np
 
 from clustergym.capsnets.images import randomly_turned
-from clustergym.capsnets.networks import torch
+from clustergym.capsnets.networks import torch, workers
 from clustergym.capsnets.networks.models import Architecture
-from clustergym.capsnets.networks.workers import Workers, workers_for
 from clustergym.capsnets.ranks import Ranks, joined_ranks
 from clustergym.capsnets.sample import Sample
 from clustergym.capsnets.tagger import Tagger, load_checkpoint
@@ -27,7 +26,18 @@ _VALIDATION_BLOCK = 4096
 
 @dataclass(frozen=True)
 class Schedule:
-    """Training stops after `epochs`, or after `patience` epochs without a better validation accuracy."""
+    """How long to train, and on what batches.
+
+    Args:
+        epochs: the most epochs.
+        patience: stop after this many epochs without a better validation accuracy.
+        batch_size: the events in a step, over all ranks.
+        augment: turn and mirror events at random.
+        seed: fixes the first weights, the batches and the turns.
+
+    Example:
+        >>> schedule = Schedule(epochs=5, seed=1)
+    """
 
     epochs: int = 30
     patience: int = 3
@@ -117,7 +127,7 @@ class _Run:
         steps = self.progress.steps_per_epoch
         return np.array_split(order, steps)[self.progress.step - epoch * steps :]
 
-    def learn(self, indices: np.ndarray, workers: Workers) -> None:
+    def learn(self, indices: np.ndarray) -> None:
         """One step. Every rank draws the whole batch and takes its share, so their number changes nothing."""
         batch, progress = self.sample[indices], self.progress
         if self.schedule.augment:
@@ -164,16 +174,25 @@ def train(
     """Train on the sample's training part with Adam at 0.001, times 0.9 each epoch, and keep the best epoch.
 
     Args:
+        sample: at least five events of each class, none of them repeated.
         architecture: or just the name of a model.
+        schedule: by default `Schedule()`.
         checkpoint: a tagger file, written after each epoch and every two minutes. If it exists, training
             goes on from it and ends as if it had never stopped.
+        device: "auto" (a GPU if there is one), or any of torch's names.
         report: called on the first rank after each step and each epoch.
+
+    Returns:
+        The tagger, and the run, whose `history` has each epoch's loss and validation accuracy.
+
+    Example:
+        >>> tagger, run = train(sample, "pooling", Schedule(epochs=1), checkpoint="zprime.tagger")
     """
     architecture = Architecture(architecture) if isinstance(architecture, str) else architecture
     sample.check_trainable()
     if architecture.view in ("objects", "truth") and sample.selection != "tth":
         raise InputError(f"the {architecture.view} view needs the tth selection, not {sample.selection}")
-    with joined_ranks(device) as ranks, workers_for(ranks.device) as workers:
+    with joined_ranks(device) as ranks:
         run = _Run(sample, architecture, schedule or Schedule(), ranks)
         if checkpoint is not None and Path(checkpoint).exists():
             run.resume(checkpoint)
@@ -187,7 +206,7 @@ def train(
                 if indices is None:
                     run.end_epoch()
                 else:
-                    run.learn(indices, workers)
+                    run.learn(indices)
                 run.progress.cpu_seconds = time.process_time() - cpu_start
                 if indices is None or time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
                     run.save(checkpoint)
