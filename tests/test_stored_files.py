@@ -3,12 +3,15 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from clustergym.agents.agent import Agent
 from clustergym.agents.dqn import DQN
 from clustergym.agents.training import Run, train
 from clustergym.capsnets import load_sample, load_tagger
+from clustergym.core.network import KINDS
+from clustergym.envs.rollout import play
 from clustergym.jets import read_events
 
 STORED = Path(__file__).with_name("stored")
@@ -24,6 +27,16 @@ def test_an_agent_and_its_checkpoint():
         assert each.predict(observations)[0].tolist() == [1, 0, 0, 0, 2, 0, 3, 0, 0, 0, 4, 2]
     agent.make_env()
     assert model.learn(20, reset_num_timesteps=False).num_timesteps == 620
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_agent_of_each_network_kind(kind):
+    agent = Agent.load(STORED / f"agent-{kind}-v1.safetensors")
+    with np.load(STORED / "agent-choices-v1.npz") as stored:
+        observations, actions = stored[f"{kind}_observations"], stored[f"{kind}_actions"]
+    assert agent.kind == kind
+    assert agent.predict(observations)[0].tolist() == actions.tolist()
+    assert play(agent.make_env(), agent.network).reward > 0
 
 
 def test_an_unfinished_run_resumes(tmp_path):
