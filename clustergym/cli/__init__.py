@@ -1,9 +1,9 @@
 """The `clustergym` command. Its modules parse and print, and import the heavy parts only when run."""
 
 import gc
-import importlib
 import sys
 import warnings
+from typing import Annotated
 
 import typer
 
@@ -31,11 +31,25 @@ for command in (cluster, train, evaluate, jets, generate, batch):
 app.add_typer(tagger, name="tagger")
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"clustergym {version('clustergym')}")
+        raise typer.Exit
+
+
 @app.callback()
-def _start() -> None:
-    # numba would import every installed extension of it, which can take a second; no kernel here uses one.
+def _start(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit."),
+    ] = False,
+) -> None:
     if "--help" not in sys.argv:
-        importlib.import_module("numba.core.entrypoints")._already_initialized = True  # type: ignore[attr-defined]
+        from clustergym.core.intrinsics import skip_numba_extensions
+
+        skip_numba_extensions()
     warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
 
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from clustergym.core.arena import record
 from clustergym.core.errors import InputError
+from clustergym.core.intrinsics import call_step, kernel_address
 from clustergym.core.jit import lean_kernel
 from clustergym.core.network import Network, choose, pack, workspace
 from clustergym.core.rng import random_below, stream
 from clustergym.envs.base import SlotEnv
-from clustergym.envs.indirect import call_step, kernel_address
 from clustergym.envs.slots import open_slots
 
 _NETWORK, _EXPERT, _SHORTCUT, _SLOT_ZERO, _RANDOM = range(5)

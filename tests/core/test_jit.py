@@ -1,14 +1,18 @@
 """The kernel cache and the decorators, on toy kernels."""
 
+import ast
 import errno
 import importlib
 import os
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+import clustergym
 from clustergym.core import source_key as keys
 from clustergym.core.jit import inlined, kernel, subroutine
 
@@ -123,6 +127,38 @@ def test_a_full_disk_is_a_miss(toy, monkeypatch):
         assert run_afresh() == (1, True)
     assert not list(toy.parent.glob("cache/kernels/*/*"))
     assert run_afresh() == (1, True)
+
+
+def test_a_process_that_compiles_says_so_once(toy):
+    with (toy / "caller.py").open("a") as caller:
+        caller.write("@kernel\ndef another():\n    return 2\nanother()\n")
+    (line,) = run_in_a_new_process(toy).stderr.splitlines()
+    assert "compiling" in line
+    assert str(toy.parent / "cache") in line
+    again = run_in_a_new_process(toy)
+    assert (again.stdout, again.stderr) == ("1 0\n", "")
+
+
+def numba_names(source):
+    """What a file takes from numba and llvmlite: by import, by attribute, or by a module's name in text."""
+    names = set()
+    for node in ast.walk(ast.parse(source.read_text("utf-8"))):
+        match node:
+            case ast.Import():
+                names |= {ast.unparse(alias) for alias in node.names}
+            case ast.ImportFrom():
+                names |= {f"{node.module}.{alias.name}" for alias in node.names}
+            case ast.Attribute(value=ast.Name(id=owner)):
+                names.add(f"{owner}.{node.attr}")
+            case ast.Constant(value=str(text)) if " " not in text:
+                names.add(text)
+    return {name for name in names if re.match(r"(numba|llvmlite)\b", name)}
+
+
+def test_one_module_holds_all_private_use_of_numba():
+    public = {"numba", "numba.njit", "numba.config"}
+    sources = Path(clustergym.__file__).parent.rglob("*.py")
+    assert [source.name for source in sources if numba_names(source) - public] == ["intrinsics.py"]
 
 
 def test_closures_do_not_share_compiled_code():
