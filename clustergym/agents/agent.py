@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import gymnasium as gym
 import numpy as np
+from numpy.typing import ArrayLike
 
 from clustergym.core.errors import InputError, refusing_unknown_options
 from clustergym.core.files import PathLike
@@ -16,19 +17,45 @@ from clustergym.core.weights import Arrays, load_weights, save_weights
 from clustergym.envs import ENTRY_POINTS
 from clustergym.envs.interface import Interface
 
+if TYPE_CHECKING:
+    from clustergym.envs.base import SlotEnv
+
+    class AnySlotEnv(SlotEnv):
+        """Its family, and so a method such as `partition`, is known only at run time."""
+
+        def __getattr__(self, name: str) -> Any: ...
+
+
 Layers = list[tuple[np.ndarray, np.ndarray]]
 PRETRAINED = Path(__file__).with_name("pretrained")
 
 
 @dataclass(frozen=True, eq=False)
 class Agent:
-    """A ReLU network of one of `core.network`'s kinds, and the env that it was trained on."""
+    """A trained ReLU network, which runs compiled and without torch.
+
+    `Agent.load`, `train`, `DQN.export` and `export_agent` make one.
+
+    Attributes:
+        interface: the id, features and sizes of the env that it was trained on.
+        kind: "flat", "by_feature", "by_slot" or "gated".
+        masked: whether it knows to pass over dummies.
+        layers: (weight, bias) pairs, as torch's Linear holds them.
+        origin: how it was made: algorithm, settings, seed, steps and the learning curve.
+
+    Example:
+        >>> agent = Agent.load("LouvainCluster-v0")
+        >>> env = agent.make_env()
+        >>> observation, _ = env.reset(seed=0)
+        >>> action, _ = agent.predict(observation)
+        >>> env.step(action)[1]  # the reward for Louvain's own move
+        1.0
+    """
 
     interface: Interface
     kind: str
     masked: bool
     layers: Layers
-    #: How it was made: algorithm, settings, seed, steps and the learning curve.
     origin: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -67,14 +94,26 @@ class Agent:
 
     @cached_property
     def network(self) -> Network:
+        """The weights, packed for `clustergym.envs.rollout.play`."""
         return pack(self.kind, self.masked, self.layers, self.interface)
 
     def check_fits(self, env: Any) -> None:
         """Refuse an env that this agent was not made for. A slot network takes any number of slots."""
         self.interface.check_fits(env, self.network.takes_any_slot_count)
 
-    def make_env(self, **options: Any) -> Any:
-        """The unwrapped clustergym env that this agent was trained on."""
+    def make_env(self, **options: Any) -> "AnySlotEnv":
+        """Make the clustergym env that this agent was trained on.
+
+        Args:
+            **options: the env's arguments. `n_slots` defaults to the agent's.
+
+        Returns:
+            The env, unwrapped and yet to be reset.
+
+        Example:
+            >>> Agent.load("LouvainCluster-v0").make_env(n_slots=8).action_space
+            Discrete(8)
+        """
         if self.interface.env_id not in ENTRY_POINTS:
             raise InputError(
                 f"this agent was trained on {self.interface.env_id}, which is not a clustergym env"
@@ -83,10 +122,26 @@ class Agent:
         with refusing_unknown_options():
             env = gym.make(self.interface.env_id, **options)
         self.check_fits(env)
-        return env.unwrapped
+        return cast("AnySlotEnv", env.unwrapped)
 
-    def predict(self, observation: Any, *_: Any, action_masks: Any = None, **__: Any) -> tuple[Any, None]:
-        """The greedy action for one observation or a batch, returned as SB3 does."""
+    def predict(
+        self, observation: ArrayLike, *_: Any, action_masks: ArrayLike | None = None, **__: Any
+    ) -> tuple[np.ndarray, None]:
+        """Choose greedily. SB3's other arguments are taken and ignored.
+
+        Args:
+            observation: one observation, or a row for each of many.
+            action_masks: true for the actions allowed. A masked agent passes over dummies without it.
+
+        Returns:
+            The action, or one for each row; and None, where SB3 returns a state.
+
+        Example:
+            >>> agent = Agent.load("LouvainCluster-v0")
+            >>> observations, _ = gym.make_vec("LouvainCluster-v0", 3).reset(seed=0)
+            >>> agent.predict(observations)[0].shape
+            (3,)
+        """
         batch = np.array(observation, np.float32, order="C", ndmin=2)
         n_features, (n_inputs, n_actions) = len(self.interface.features), self._sizes
         if self.network.takes_any_slot_count:
@@ -104,7 +159,15 @@ class Agent:
         return actions if np.ndim(observation) == 2 else actions[0], None
 
     def save(self, path: PathLike, training: tuple[Any, Arrays] | None = None) -> None:
-        """`training` is a trainer's flattened state, which makes the file a checkpoint."""
+        """Write the agent atomically, as a safetensors file that holds no pickle.
+
+        Args:
+            path: the file to write.
+            training: a trainer's flattened state, which makes the file a checkpoint.
+
+        Example:
+            >>> Agent.load("LouvainCluster-v0").save("copy.safetensors")
+        """
         tree, arrays = training or (None, {})
         for index, (weight, bias) in enumerate(self.layers):
             arrays = arrays | {f"layer{index}.weight": weight, f"layer{index}.bias": bias}
@@ -113,7 +176,18 @@ class Agent:
 
     @classmethod
     def load(cls, path: PathLike) -> "Agent":
-        """Read a saved agent or checkpoint. An env id stands for the agent that ships for it."""
+        """Read an agent.
+
+        Args:
+            path: a saved agent or checkpoint, or an env id for the agent that ships for it.
+
+        Returns:
+            The agent. A damaged file, or one of another kind, raises `InputError`.
+
+        Example:
+            >>> Agent.load("LouvainCluster-v0").kind
+            'by_slot'
+        """
         return load_checkpoint(path)[0]
 
 

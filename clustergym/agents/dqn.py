@@ -9,6 +9,7 @@ import gymnasium as gym
 import numpy as np
 import torch
 from gymnasium.vector import AutoresetMode
+from numpy.typing import ArrayLike
 
 from clustergym.agents.agent import Agent, load_checkpoint
 from clustergym.agents.networks import NEVER, build_network
@@ -24,9 +25,39 @@ from clustergym.envs.vector import SlotVectorEnv
 
 @dataclass(frozen=True)
 class DQNConfig:
-    """The defaults suit a general task. `agents.tasks` has tuned settings for each clustergym env."""
+    """The DQN's settings. The defaults suit a general task; `train` has tuned ones for each clustergym env.
 
-    network: str = "auto"  # "by_slot", "flat" or "by_feature"; "auto" is "by_slot" where there are slots
+    Attributes:
+        network: "by_slot", "flat" or "by_feature"; "auto" is "by_slot" where there are slots.
+        hidden: the width of each hidden layer.
+        dropout: its rate between hidden layers.
+        dueling: whether the state's value has a head of its own.
+        double: whether the online network chooses the action that the target network values.
+        masked: whether to keep to the env's masks. The slot network always does.
+        gamma: the discount.
+        n_steps: how many rewards a target adds up before it uses a value.
+        loss: "huber" or "mse".
+        learning_rate: Adam's, at the start.
+        final_learning_rate: reached linearly by the end of `learn`.
+        max_grad_norm: where gradients are clipped, or None.
+        n_envs: how many to step, given an id, a function that makes an env, or an unwrapped clustergym env.
+        batch_size: transitions in an update.
+        updates_per_step: updates for each transition.
+        target_update_interval: updates between copies to the target network.
+        buffer_size: transitions that the replay holds.
+        learning_starts: transitions before the first update.
+        prioritised: whether transitions of larger error are replayed more often.
+        priority_alpha: the power of the error in a priority.
+        priority_beta: the share of that bias which is weighed away at the start; it rises to 1.
+        exploration_fraction: the share of the run over which epsilon falls from 1.
+        final_epsilon: the share of random actions after that.
+
+    Example:
+        >>> DQN("CartPole-v1", DQNConfig(gamma=0.9, prioritised=True)).config.gamma
+        0.9
+    """
+
+    network: str = "auto"
     hidden: tuple[int, ...] = (128, 128)
     dropout: float = 0.0
     dueling: bool = True
@@ -34,14 +65,14 @@ class DQNConfig:
     masked: bool = True
     gamma: float = 0.99
     n_steps: int = 3
-    loss: str = "huber"  # or "mse"
+    loss: str = "huber"
     learning_rate: float = 1e-3
-    final_learning_rate: float = 1e-5  # reached linearly by the end of `learn`
+    final_learning_rate: float = 1e-5
     max_grad_norm: float | None = 10.0
-    n_envs: int = 8  # for an id, a function that makes an env, or an unwrapped clustergym env
+    n_envs: int = 8
     batch_size: int = 128
-    updates_per_step: float = 0.25  # per transition
-    target_update_interval: int = 100  # in updates
+    updates_per_step: float = 0.25
+    target_update_interval: int = 100
     buffer_size: int = 100_000
     learning_starts: int = 1000
     prioritised: bool = False
@@ -79,7 +110,23 @@ def _vectorised(env: Any, n_envs: int) -> gym.vector.VectorEnv:
 
 
 class DQN:
-    """`DQN("CartPole-v1", seed=0, prioritised=True).learn(50_000)`; keywords override `config`."""
+    """Deep Q-learning, on any env with a flat Box of observations and Discrete actions.
+
+    Args:
+        env: an id, an env, a function that makes one, or a vector env that resets on the next step.
+        config: the settings; by default `DQNConfig()`.
+        seed: fixes the weights, the episodes and the exploration.
+        device: torch's name for one; "auto" takes a GPU where there is one.
+        tensorboard_log: a folder for TensorBoard's logs.
+        **settings: fields of `DQNConfig`, which override `config`.
+
+    Example:
+        >>> model = DQN("CartPole-v1", seed=0, prioritised=True).learn(400)
+        >>> action, _ = model.predict([0.0, 0.0, 0.1, 0.0])
+        >>> model.save("cartpole.safetensors")
+        >>> DQN.load("cartpole.safetensors", "CartPole-v1").learn(80, reset_num_timesteps=False).num_timesteps
+        480
+    """
 
     def __init__(
         self,
@@ -117,9 +164,16 @@ class DQN:
         progress_bar: bool = False,
         reset_num_timesteps: bool = True,
     ) -> "DQN":
-        """Train for this many more transitions, or until `callback()` is False.
+        """Train, in new episodes.
 
-        With `reset_num_timesteps=False`, exploration and the learning rate go on from where they were.
+        Args:
+            total_timesteps: how many more transitions to take.
+            callback: called after each step of the envs; training ends when it returns False.
+            progress_bar: whether to show one on stderr.
+            reset_num_timesteps: if False, exploration and the learning rate go on from where they were.
+
+        Returns:
+            This model.
         """
         if self.env is None:
             raise InputError("this DQN was loaded without an env; pass env= to DQN.load")
@@ -206,13 +260,24 @@ class DQN:
 
     def predict(
         self,
-        observation: Any,
+        observation: ArrayLike,
         state: None = None,
         episode_start: Any = None,
         deterministic: bool = True,
-        action_masks: Any = None,
-    ) -> tuple[Any, None]:
-        """Actions for one observation or a batch."""
+        action_masks: ArrayLike | None = None,
+    ) -> tuple[np.ndarray, None]:
+        """Choose actions.
+
+        Args:
+            observation: one observation, or a row for each of many.
+            state: ignored; SB3's helpers pass it.
+            episode_start: likewise.
+            deterministic: if False, a share `final_epsilon` of the actions is random.
+            action_masks: true for the actions allowed; by default the real slots, or else all.
+
+        Returns:
+            The action, or one for each row; and None, where SB3 returns a state.
+        """
         batch = np.atleast_2d(observation)
         masks = np.ones((len(batch), self.interface.n_actions), bool)
         if action_masks is not None:
@@ -254,6 +319,16 @@ class DQN:
 
     @classmethod
     def load(cls, path: PathLike, env: Any = None, device: str = "auto") -> "DQN":
+        """Read what `save` wrote.
+
+        Args:
+            path: the file.
+            env: the env to train on further, in any form that `DQN` takes. `predict` needs none.
+            device: as for `DQN`.
+
+        Returns:
+            The model, with its optimiser and replay.
+        """
         agent, (tree, arrays) = load_checkpoint(path)
         if agent.origin.get("algorithm") != "dqn" or tree is None:
             raise InputError(f"{path} holds no training state of this DQN; Agent.load can still run it")

@@ -23,7 +23,17 @@ _NEEDS_SLOTS = (
 
 
 class SB3VecEnv(VecEnv):
-    """`n_envs` of a clustergym env, stepped in one compiled call. `options` go to the env."""
+    """An SB3 `VecEnv` whose clustergym envs all step in one compiled call.
+
+    Args:
+        env_id: a clustergym env's id.
+        n_envs: how many envs.
+        **options: the env's arguments.
+
+    Example:
+        >>> SB3VecEnv("LouvainCluster-v0", 16, n_slots=8).reset().shape
+        (16, 32)
+    """
 
     def __init__(self, env_id: str, n_envs: int = 1, **options: Any) -> None:
         self.native: Any = gym.make_vec(env_id, n_envs, autoreset_mode="SameStep", **options)
@@ -102,7 +112,14 @@ class SlotPolicy(DQNPolicy):
 
 
 class MaskedDQN(DQN):
-    """SB3's DQN that never picks a dummy slot: `MaskedDQN("SlotPolicy", env)`."""
+    """SB3's DQN with the slot network, which never picks a dummy.
+
+    It takes the arguments of `stable_baselines3.DQN`, with "SlotPolicy" as the policy, and a clustergym env
+    whose observations and actions no wrapper alters. `policy_kwargs={"net_arch": [32, 32]}` sets the layers.
+
+    Example:
+        >>> model = MaskedDQN("SlotPolicy", SB3VecEnv("LouvainCluster-v0", 16), gamma=0.0).learn(320)
+    """
 
     policy_aliases = {"SlotPolicy": SlotPolicy}  # noqa: RUF012
 
@@ -169,7 +186,17 @@ def _scores_alike(policy: Any, agent: Agent) -> bool:
 
 
 def export_agent(model: Any) -> Agent:
-    """The greedy policy of an SB3 DQN, MaskedDQN, PPO or MaskablePPO, to save or run compiled."""
+    """Take the greedy policy out of an SB3 model, to save without pickle or to run compiled.
+
+    Args:
+        model: a DQN, MaskedDQN, PPO or MaskablePPO of linear layers and ReLUs, with its env.
+
+    Returns:
+        An agent that chooses as the model does. A model for which it would not raises `InputError`.
+
+    Example:
+        >>> export_agent(MaskedDQN("SlotPolicy", SB3VecEnv("LouvainCluster-v0"))).save("masked.safetensors")
+    """
     policy = model.policy
     if policy.activation_fn is not torch.nn.ReLU:
         raise InputError(

@@ -39,7 +39,21 @@ class Learner(Protocol):
 
 @dataclass(frozen=True)
 class Run:
-    """What to train. Anything left out takes the tuned value for the env and algorithm."""
+    """What `train` trains. Anything left out takes the tuned value for the env and algorithm.
+
+    Attributes:
+        env_id: a clustergym env's id.
+        algorithm: "dqn", "sb3-dqn", "masked-dqn", "maskable-ppo" or "evolution".
+        steps: how long to train.
+        seed: fixes the run.
+        settings: the algorithm's, such as `{"gamma": 0.5}`.
+        env_options: the env's arguments.
+        files: graph or event files to train on, in place of the env's own inputs.
+        reading: options for reading those files.
+
+    Example:
+        >>> run = Run("KtCluster-v0", "masked-dqn", steps=50_000, env_options={"radius": 0.8})
+    """
 
     env_id: str = "LouvainCluster-v0"
     algorithm: str | None = None
@@ -47,7 +61,6 @@ class Run:
     seed: int = 0
     settings: dict[str, Any] = field(default_factory=dict)
     env_options: dict[str, Any] = field(default_factory=dict)
-    #: Graph or event files to train on, and how to read them.
     files: tuple[Path, ...] = ()
     reading: dict[str, Any] = field(default_factory=dict)
 
@@ -177,9 +190,24 @@ def train(
     tensorboard_log: PathLike | None = None,
     stop: threading.Event | None = None,
 ) -> Agent | None:
-    """Train, and save the agent that validates best at `output`. None if `stop` ended the run early.
+    """Train, and save the agent that validates best.
 
-    Until the run ends, a checkpoint lies beside `output`, and the same call resumes from it.
+    Until the run ends, a checkpoint lies beside `output`, and the same call resumes from it. A call with
+    other settings or other data raises `InputError`.
+
+    Args:
+        run: what to train.
+        output: the agent's file.
+        progress_bar: whether to show one on stderr.
+        tensorboard_log: a folder for TensorBoard's logs.
+        stop: once this event is set, the run writes its checkpoint and ends.
+
+    Returns:
+        The agent, with its learning curve in `origin["curve"]`; or None if `stop` ended the run early.
+
+    Example:
+        >>> train(Run("LouvainCluster-v0", steps=128), "agent.safetensors").origin["curve"][-1]["steps"]
+        128
     """
     run, stop = run.completed(), stop or threading.Event()
     assert run.steps

@@ -146,14 +146,15 @@ class SlotEnv(gym.Env[np.ndarray, Any], ABC):
         return observation, reward, terminated, False, self.outcome() if terminated else {}
 
     def expert_action(self) -> int:
-        """The classic rule's choice."""
+        """The slot that the classic rule would choose now, as in `env.step(env.expert_action())`."""
         return int(self._field("head")["expert"])
 
     def action_masks(self) -> np.ndarray:
-        """True for the slots that are not dummies."""
+        """A bool for each slot of the current decision: true unless it is a dummy."""
         return np.arange(self.n_slots) < self._field("head")["n_shown"]
 
-    def render(self) -> Any:
+    def render(self) -> str | np.ndarray | None:
+        """Text for the `render_mode` "ansi", and an image for "rgb_array". "human" draws in a window."""
         if self.render_mode == "ansi":
             shown = self.last_observation.reshape(self.n_slots, -1)[self.action_masks()]
             lines = [self._describe(), "slot" + "".join(f"{name:>14}" for name in self.features)]

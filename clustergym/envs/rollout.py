@@ -25,11 +25,20 @@ _COUNTS = record(rng=np.uint64, reward=np.float64, hard=np.int64, hard_agreed=np
 
 @dataclass(frozen=True)
 class Tally:
-    """How an episode's decisions compare with the classic rule's. Ties count as agreement."""
+    """How an episode's decisions compare with the classic rule's. Ties count as agreement.
 
-    decisions: np.ndarray  # per stage
+    Attributes:
+        decisions: how many were made in each stage, such as each level of Louvain.
+        agreed: how many of those the rule would make too.
+        hard: the decisions on which the family's rule of thumb is wrong.
+        hard_agreed: how many of those the rule would make too.
+        dummies: how often a dummy was picked.
+        reward: the episode's return.
+    """
+
+    decisions: np.ndarray
     agreed: np.ndarray
-    hard: int  # decisions where the family's shortcut is wrong
+    hard: int
     hard_agreed: int
     dummies: int
     reward: float
@@ -86,7 +95,25 @@ def _check_playable(env: SlotEnv, policy: Network | str) -> None:
 
 
 def play(env: SlotEnv, policy: Network | str, seed: int | None = 0, **options: Any) -> Tally:
-    """Reset `env` with `options`, and let a network that fits it, or one of `RULES`, play the episode out."""
+    """Reset an env, and play the whole episode in one compiled loop.
+
+    Args:
+        env: an unwrapped clustergym env. It is left at the episode's end, for `outcome()` and the like.
+        policy: the `network` of an agent trained on that env; or "expert" for the classic rule, "shortcut"
+            for the family's rule of thumb, "slot zero" or "random".
+        seed: for `reset`, and for the random policy.
+        **options: for `reset`, such as `graph=`.
+
+    Returns:
+        The return, and how the decisions compare with the classic rule's.
+
+    Example:
+        >>> import gymnasium as gym
+        >>> env = gym.make("LouvainCluster-v0")
+        >>> tally = play(env, "expert", graph=1 - np.eye(4))
+        >>> tally.dummies, env.outcome()["communities"]
+        (0, 1)
+    """
     _check_playable(env, policy)
     rule, network = (RULES[policy], _NO_NETWORK) if isinstance(policy, str) else (_NETWORK, policy)
     observation, _ = env.reset(seed=seed, options=options)

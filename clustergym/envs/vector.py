@@ -56,9 +56,19 @@ def __getattr__(env_id: str) -> Callable[..., "SlotVectorEnv"]:
 
 
 class SlotVectorEnv(gym.vector.VectorEnv):
-    """`num_envs` scalar envs that share one kernel call per step. Env `i` is seeded with `seed + i`.
+    """What `gym.make_vec` gives: envs that share one compiled call a step. Env `i` is seeded with `seed + i`.
 
-    `autoreset_mode` is Gymnasium's: "NextStep", or "SameStep" with `final_obs` and `final_info` in the infos.
+    Args:
+        make: makes one unwrapped clustergym env from `options`.
+        num_envs: how many envs.
+        autoreset_mode: Gymnasium's "NextStep", or "SameStep" with `final_obs` and `final_info` in the infos.
+        **options: the env's arguments.
+
+    Example:
+        >>> envs = gym.make_vec("LouvainCluster-v0", 3)
+        >>> observations, _ = envs.reset(seed=0)
+        >>> envs.step(envs.expert_action())[1]
+        array([1., 1., 1.])
     """
 
     def __init__(

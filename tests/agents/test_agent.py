@@ -1,8 +1,13 @@
+import doctest
+import importlib
+
 import gymnasium as gym
 import numpy as np
 import pytest
 
 from clustergym.agents.agent import PRETRAINED, Agent, Interface
+from clustergym.agents.plots import plot_learning_curve
+from clustergym.core.figures import new_figure
 from clustergym.core.weights import load_weights, save_weights
 
 
@@ -37,6 +42,40 @@ def test_a_description_that_does_not_fit_the_weights_is_refused(tmp_path, change
     save_weights(tmp_path / "a", "agent", description | change, arrays)
     with pytest.raises(ValueError, match="does not describe an agent"):
         Agent.load(tmp_path / "a")
+
+
+def test_the_learning_curve_draws_each_recorded_figure():
+    agent = flat_agent()
+    with pytest.raises(ValueError, match="no learning curve"):
+        plot_learning_curve(agent)
+    curve = [
+        {"steps": 0, "ratio": 0.2, "agreement": 0.3, "score": 9},
+        {"steps": 50, "ratio": 0.9, "agreement": 0.8, "score": 9},
+    ]
+    agent.origin.update(algorithm="dqn", curve=curve)
+    axes = plot_learning_curve(agent, new_figure(4, 3).subplots())
+    assert {line.get_label(): line.get_xydata().tolist() for line in axes.lines} == {
+        "modularity / the rule's": [[0, 0.2], [50, 0.9]],
+        "agreement": [[0, 0.3], [50, 0.8]],
+    }
+
+
+@pytest.mark.parametrize(
+    "module",
+    [
+        "agents.agent",
+        "agents.dqn",
+        "agents.plots",
+        "agents.sb3",
+        "agents.training",
+        "envs.rollout",
+        "envs.vector",
+    ],
+)
+def test_docstring_examples(module, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    failed, tried = doctest.testmod(importlib.import_module(f"clustergym.{module}"))
+    assert tried > failed == 0
 
 
 @pytest.mark.parametrize("file", sorted(PRETRAINED.iterdir()), ids=lambda file: file.stem)

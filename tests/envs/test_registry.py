@@ -165,6 +165,29 @@ def test_the_compiled_loop_plays_the_episode_that_stepping_does(env_id):
     assert env.step(0)[1:3] == (0.0, True)
 
 
+@pytest.mark.parametrize(
+    ("env_id", "added"),
+    [
+        ("LouvainCluster-v0", ["gain"]),
+        ("KtCluster-v0", ["closeness", "softer"]),
+        ("AntiKtCluster-v0", ["closeness", "harder"]),
+        ("CambridgeCluster-v0", ["closeness"]),
+    ],
+)
+def test_the_one_line_rule_of_an_envs_page_is_right_on_every_step(env_id, added):
+    env, rewards = gym.make(env_id), []
+    assert f"`argmax({' + '.join(added)})`" in env.__doc__
+    columns = [env.features.index(name) for name in added]
+    for seed in range(30):
+        observation, terminated = env.reset(seed=seed)[0], False
+        while not terminated:
+            action = observation.reshape(env.n_slots, -1)[:, columns].sum(axis=1).argmax()
+            observation, reward, terminated, _, _ = env.step(action)
+            rewards.append(reward)
+    assert len(rewards) > 5000
+    assert set(rewards) == {1.0}
+
+
 @each_env
 def test_misuse_is_refused(env_id):
     env, vector = gym.make(env_id), gym.make_vec(env_id, 2)
@@ -193,7 +216,11 @@ def test_rendering(env_id):
     before = picture.render()
     play(picture.unwrapped, "expert", seed=0)
     assert (before.dtype, before.shape) == (np.uint8, (512, 512, 3))
-    assert (before != picture.render()).any()
+    after = picture.render()
+    # Within the axes, so that neither the frame nor a new title passes for a picture.
+    inside = np.s_[40:460, 60:480]
+    assert all((image[inside] < 230).any(axis=2).sum() > 500 for image in (before, after))
+    assert (before[inside] != after[inside]).any(axis=2).sum() > 200
 
 
 def test_an_episode_records_as_a_video(tmp_path):

@@ -12,6 +12,10 @@ from clustergym.jets.engine import BEAM, ENGINE, allocate, power_of
 class KtClusterEnv(JetEnv):
     """Make the steps of kt, anti-kt or Cambridge/Aachen, one pseudojet at a time.
 
+    These are first tests of an agent, and no open problems. A one-line rule over the slots is right on every
+    step: `argmax(closeness + softer)` for kt, `argmax(closeness + harder)` for anti-kt, and
+    `argmax(closeness)` for Cambridge.
+
     ## Episode
     Every particle of one event starts as a pseudojet. Each step finds the least of all distances
     d_ij = min(pt_i^2p, pt_j^2p) ΔR²/R² and d_iB = pt_i^2p, and shows one of its two ends at random, or the

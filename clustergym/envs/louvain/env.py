@@ -12,6 +12,9 @@ from clustergym.graphs.start import SINGLETONS, begin, loaded_engine, plan
 class LouvainClusterEnv(GraphEnv):
     """Make Louvain's moves, one node at a time, through the whole hierarchy.
 
+    This is a first test of an agent, and no open problem: the one-line rule `argmax(gain)` over the slots is
+    right on every step.
+
     ## Episode
     Nodes start alone, and are visited in an order that the seed fixes. A node is shown if it has a link out
     of its community; after a move, its neighbours are queued again. A level ends when the queue is empty or
