@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from clustergym.capsnets import load_tagger
-from clustergym.capsnets.simulation import across_cuts
+from clustergym.capsnets.simulation.pipeline import across_cuts
 
 RESAMPLES = 200
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from benchmarks.common import peak_megabytes
 from clustergym.capsnets import join, simulate
-from clustergym.capsnets.images import randomly_turned
+from clustergym.capsnets.samples.images import randomly_turned
 
 EVENTS = 500_000
 RUN = """

@@ -10,7 +10,7 @@ from benchmarks.jets_reference import generated
 from benchmarks.jets_speed import best_times, sized_events
 from clustergym import find_jets
 from clustergym.agents.agent import Agent
-from clustergym.agents.jet_evaluation import evaluate_on_events
+from clustergym.agents.families.kt.evaluation import evaluate_on_events
 from clustergym.cli.evaluate import print_report
 from clustergym.jets import cluster_jets
 

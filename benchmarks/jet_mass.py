@@ -9,9 +9,9 @@ import numpy as np
 from benchmarks.common import run_parts
 from benchmarks.jets_reference import definition, to_awkward
 from benchmarks.jets_speed import best_times
-from clustergym.agents import groom_events
 from clustergym.agents.agent import Agent
-from clustergym.agents.groom_evaluation import (
+from clustergym.agents.families.jet_mass import events as groom_events
+from clustergym.agents.families.jet_mass.evaluation import (
     FORMATS,
     TRUTH,
     Measured,
@@ -22,15 +22,15 @@ from clustergym.agents.groom_evaluation import (
     mass_spectra,
     measure,
 )
-from clustergym.agents.task import Report
+from clustergym.agents.families.task import Report
 from clustergym.cli.evaluate import print_report
 from clustergym.core.figures import saved_figure
+from clustergym.core.ragged import offsets_of
 from clustergym.jets import Events
-from clustergym.jets.cache import generate_once
-from clustergym.jets.events import offsets_of
+from clustergym.jets.generation.cache import generate_once
 from clustergym.jets.groomers import soft_drop, softkiller
 from clustergym.jets.kinematics import directions, from_columns, invariant_mass, transverse_momentum
-from clustergym.jets.large_jets import RADIUS, jets_under_pileup, totals
+from clustergym.jets.pileup.large_jets import RADIUS, jets_under_pileup, totals
 
 AGENT = Agent.load("JetMass-v0")
 #: The process, how many events, how many quarks a jet must hold, and Pythia's settings.

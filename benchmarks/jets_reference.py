@@ -7,7 +7,7 @@ import fastjet
 import numpy as np
 
 from clustergym.jets import Events, JetBatch
-from clustergym.jets.cache import generate_once
+from clustergym.jets.generation.cache import generate_once
 
 FASTJET = {
     "kt": fastjet.kt_algorithm,

@@ -11,15 +11,9 @@ import numpy as np
 
 from benchmarks.common import run_parts
 from benchmarks.jets_reference import FASTJET, definition, generated, to_awkward
-from clustergym.core.jit import lean_kernel
-from clustergym.jets import (
-    Events,
-    as_events,
-    cluster_jets,
-    engine,
-    jet_graph,
-    overlay,
-)
+from clustergym.core.compiled.jit import lean_kernel
+from clustergym.jets import Events, as_events, cluster_jets, jet_graph, overlay
+from clustergym.jets.engine import recombination as engine
 
 SIZES = (100, 500, 2_000, 10_000)
 

@@ -30,7 +30,7 @@ from clustergym.core.figures import saved_figure
 from clustergym.core.files import write_whole
 from clustergym.graphs import Graph, as_graph, louvain, modularity, read_graph, read_partition
 from clustergym.graphs.quality import numbered_labels
-from clustergym.graphs.search import default_passes
+from clustergym.graphs.search.pool import default_passes
 
 Method = Callable[[Graph], peers.Run]
 RESULTS, PICTURE = Path("runs/modularity"), Path("docs/images/modularity.png")

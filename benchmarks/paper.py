@@ -12,8 +12,8 @@ import torch
 
 from benchmarks.common import STATE_SIZES, real_graph, run_parts, state_sized
 from clustergym.agents.agent import Agent
-from clustergym.agents.task import agreement_columns
-from clustergym.agents.training import Run, train
+from clustergym.agents.families.task import agreement_columns
+from clustergym.agents.training.run import Run, train
 from clustergym.envs.rollout import play
 from clustergym.graphs import Graph
 from clustergym.graphs.datasets import is_cached, load_dataset

@@ -16,9 +16,9 @@ import clustergym
 from benchmarks import peers
 from benchmarks.common import median_times, real_graph, run_parts, state_sized
 from clustergym.agents.agent import Agent
-from clustergym.agents.dqn import DQN
-from clustergym.agents.sb3 import export_agent
-from clustergym.agents.tasks import task_for
+from clustergym.agents.dqn.learner import DQN
+from clustergym.agents.families.registry import task_for
+from clustergym.agents.sb3.adapters import export_agent
 from clustergym.envs.rollout import play
 from clustergym.graphs import louvain
 

@@ -2,19 +2,27 @@
 
 from typing import TYPE_CHECKING
 
+from clustergym.core.errors import InputError
 from clustergym.core.lazy import lazy_names
-from clustergym.envs import register_envs
+from clustergym.envs.registry import register_envs
 
 if TYPE_CHECKING:
-    from clustergym.agents.clustering import cluster
-    from clustergym.agents.grooming import groom_jets
-    from clustergym.agents.jet_finding import find_jets
+    from clustergym.agents.agent import Agent
+    from clustergym.agents.families.graphs.apply import cluster
+    from clustergym.agents.families.jet_mass.apply import groom_jets
+    from clustergym.agents.families.kt.apply import find_jets
 
-__all__ = ["cluster", "find_jets", "groom_jets"]
-# Loaded on first use, since numba takes a while to import.
+__all__ = ["Agent", "InputError", "__version__", "cluster", "find_jets", "groom_jets"]
+# Loaded on first use, since numba and torch take a while to import.
 __getattr__ = lazy_names(
     __name__,
-    {"cluster": "agents.clustering", "find_jets": "agents.jet_finding", "groom_jets": "agents.grooming"},
+    {
+        "Agent": "agents.agent",
+        "cluster": "agents.families.graphs.apply",
+        "find_jets": "agents.families.kt.apply",
+        "groom_jets": "agents.families.jet_mass.apply",
+    },
 )
+__version__ = "0.1.0"
 
 register_envs()

@@ -63,7 +63,8 @@ def test_kernels_run_when_no_cache_can_be_written(tmp_path):
     # Root may write anywhere, except below a file.
     (tmp_path / "__pycache__").touch()
     (tmp_path / "module.py").write_text(
-        "from clustergym.core.jit import kernel\n@kernel\ndef double(x):\n    return 2 * x\nprint(double(21))"
+        "from clustergym.core.compiled.jit import kernel\n"
+        "@kernel\ndef double(x):\n    return 2 * x\nprint(double(21))"
     )
     nowhere = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "CLUSTERGYM_CACHE"), str(tmp_path / "module.py"))
     assert (

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from clustergym.agents.agent import Agent
-from clustergym.agents.dqn import DQN
-from clustergym.agents.training import Run, train
+from clustergym.agents.dqn.learner import DQN
+from clustergym.agents.training.run import Run, train
 from clustergym.capsnets import load_sample, load_tagger
-from clustergym.core.network import KINDS
+from clustergym.core.compiled.network import KINDS
 from clustergym.envs.rollout import play
 from clustergym.jets import read_events
 

@@ -10,12 +10,12 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
+from clustergym.core.compiled.network import Network, choose_each, pack, workspace
 from clustergym.core.errors import InputError, refusing_unknown_options
 from clustergym.core.files import PathLike
-from clustergym.core.network import Network, choose_each, pack, workspace
 from clustergym.core.weights import Arrays, load_weights, save_weights
-from clustergym.envs import ENTRY_POINTS
 from clustergym.envs.interface import Interface
+from clustergym.envs.registry import ENTRY_POINTS
 
 if TYPE_CHECKING:
     from clustergym.envs.base import SlotEnv

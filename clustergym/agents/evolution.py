@@ -7,7 +7,11 @@ from typing import Any
 import numpy as np
 
 from clustergym.agents.agent import Agent, Interface, Layers
-from clustergym.core.network import pack, workspace
+from clustergym.core.compiled.network import pack, workspace
+from clustergym.graphs.engine.gated import CONTEXT_FEATURES, OPTION_FEATURES, run_gated
+from clustergym.graphs.engine.levels import split_into_pieces
+from clustergym.graphs.engine.start import SINGLETONS, begin, loaded_engine
+from clustergym.graphs.engine.state import ENGINE
 from clustergym.graphs.generators import (
     census_graph,
     correlation_graph,
@@ -17,10 +21,6 @@ from clustergym.graphs.generators import (
     team_graph,
 )
 from clustergym.graphs.graph import Graph
-from clustergym.graphs.levels import split_into_pieces
-from clustergym.graphs.policy import CONTEXT_FEATURES, OPTION_FEATURES, run_gated
-from clustergym.graphs.start import SINGLETONS, begin, loaded_engine
-from clustergym.graphs.state import ENGINE
 
 _GREEDY_GATES = {"link": 1.0, "expected": -1.0, "stay_link": 4e-6, "noise": 1e-6}
 #: How far a parameter moves each gate. Scores matter only up to scale, so the link's gate stays 1.

@@ -2,19 +2,19 @@
 
 from typing import TYPE_CHECKING
 
-from clustergym.capsnets.calorimeter import towers
-from clustergym.capsnets.delphes import delphes_towers
-from clustergym.capsnets.images import draw
-from clustergym.capsnets.metrics import measure
-from clustergym.capsnets.sample import Sample, join, load_sample
-from clustergym.capsnets.selection import select
-from clustergym.capsnets.simulation import read_sample, simulate
+from clustergym.capsnets.samples.calorimeter import towers
+from clustergym.capsnets.samples.images import draw
+from clustergym.capsnets.samples.sample import Sample, join, load_sample
+from clustergym.capsnets.samples.selection import select
+from clustergym.capsnets.simulation.delphes import delphes_towers
+from clustergym.capsnets.simulation.pipeline import read_sample, simulate
+from clustergym.capsnets.tagging.metrics import measure
 from clustergym.core.lazy import lazy_names
 
 if TYPE_CHECKING:
     from clustergym.capsnets.networks.models import Architecture
-    from clustergym.capsnets.tagger import Tagger, load_tagger
-    from clustergym.capsnets.training import Schedule, train
+    from clustergym.capsnets.tagging.tagger import Tagger, load_tagger
+    from clustergym.capsnets.tagging.training import Schedule, train
 
 __all__ = [
     "Architecture",
@@ -35,9 +35,9 @@ __all__ = [
 ]
 _NEEDING_TORCH = {
     "Architecture": "networks.models",
-    "Schedule": "training",
-    "Tagger": "tagger",
-    "load_tagger": "tagger",
-    "train": "training",
+    "Schedule": "tagging.training",
+    "Tagger": "tagging.tagger",
+    "load_tagger": "tagging.tagger",
+    "train": "tagging.training",
 }
 __getattr__ = lazy_names(__name__, _NEEDING_TORCH)

@@ -8,17 +8,10 @@ from typing import Annotated
 
 import typer
 
+from clustergym import __version__
 from clustergym.cli.batch import batch
-from clustergym.cli.cluster import cluster
-from clustergym.cli.evaluate import evaluate
-from clustergym.cli.generate import generate
-from clustergym.cli.jets import jets
-from clustergym.cli.tagger import tagger
-from clustergym.cli.train import train
-from clustergym.core.errors import MissingExtraError
-
-#: These are printed as one line; any other is a fault of ours, and keeps its traceback.
-USER_ERRORS = (ValueError, OSError, MissingExtraError, MemoryError)
+from clustergym.cli.commands import commands
+from clustergym.cli.options import USER_ERRORS
 
 app = typer.Typer(
     help="Cluster graphs and particle jets, and train agents that learn to.",
@@ -27,16 +20,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (cluster, train, evaluate, jets, generate, batch):
-    app.command(no_args_is_help=False)(command)
-app.add_typer(tagger, name="tagger")
+app.add_typer(commands)
+app.command()(batch)
 
 
 def _print_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        print(f"clustergym {version('clustergym')}")
+        print(f"clustergym {__version__}")
         raise typer.Exit
 
 
@@ -48,7 +38,7 @@ def _start(
     ] = False,
 ) -> None:
     if "--help" not in sys.argv:
-        from clustergym.core.intrinsics import skip_numba_extensions
+        from clustergym.core.compiled.intrinsics import skip_numba_extensions
 
         skip_numba_extensions()
     logger = logging.getLogger("clustergym")  # the readers say there what they read

@@ -15,6 +15,7 @@ from typing import Annotated, Any
 import typer
 
 from clustergym.cli import options
+from clustergym.cli.commands import commands
 from clustergym.core.errors import InputError
 
 _OUTPUTS = "output", "plot", "plots", "draw"
@@ -43,13 +44,9 @@ def _filled(words: list[str], values: Mapping[str, str]) -> list[str]:
 
 
 def _parsed(words: list[str]) -> tuple[Any, Any]:
-    from clustergym.cli import app
-
-    group: Any = typer.main.get_command(app)
-    if not words or words[0] not in group.commands.keys() - {"batch"}:
-        raise InputError(
-            f"the command must start with one of {', '.join(sorted(group.commands.keys() - {'batch'}))}"
-        )
+    group: Any = typer.main.get_command(commands)
+    if not words or words[0] not in group.commands:
+        raise InputError(f"the command must start with one of {', '.join(sorted(group.commands))}")
     command, rest = group.commands[words[0]], words[1:]
     if rest and rest[0] in getattr(command, "commands", ()):
         command, rest = command.commands[rest[0]], rest[1:]
@@ -59,15 +56,13 @@ def _parsed(words: list[str]) -> tuple[Any, Any]:
 
 
 def _run(job: tuple[list[str], Path]) -> dict[str, Any]:
-    from clustergym.cli import USER_ERRORS
-
     words, folder = job
     os.environ["OMP_NUM_THREADS"] = "1"  # a job has one core, and torch's sums depend on the count
     try:
         with contextlib.chdir(folder), contextlib.redirect_stdout(io.StringIO()) as printed:
             command, context = _parsed(words)
             command.invoke(context)
-    except USER_ERRORS as error:
+    except options.USER_ERRORS as error:
         return {"command": shlex.join(words), "error": str(error)}
     return {"command": shlex.join(words), "result": json.loads(printed.getvalue())}
 
@@ -88,10 +83,10 @@ def batch(
 
     Example: clustergym batch "cluster {file} --seed {seed} -o out/{stem}-{seed}.csv" *.mtx --vary seed=0,1
     """
-    from clustergym.core.jobs import run_jobs, worker_count
+    from clustergym.core.running.jobs import run_jobs, worker_count
 
-    commands = _commands(template, files or [], vary or [])
-    given = [_parsed(words)[1].params for words in commands]  # finds a mistyped command before any work
+    lines = _commands(template, files or [], vary or [])
+    given = [_parsed(words)[1].params for words in lines]  # finds a mistyped command before any work
     outputs = [Path(each[name]).resolve() for each in given for name in _OUTPUTS if each.get(name)]
     outputs += [Path.cwd() / "agent.safetensors" for each in given if "algo" in each and not each["output"]]
     if len(set(outputs)) < len(outputs):
@@ -99,7 +94,7 @@ def batch(
     inputs = [Path(each[name]) for each in given for name in _INPUTS if each.get(name)]
     for output in outputs:
         options.refuse_overwriting([*(files or []), *set(inputs)], output)
-    jobs, results = [(words, Path.cwd()) for words in commands], []
+    jobs, results = [(words, Path.cwd()) for words in lines], []
     workers = min(worker_count(n_jobs, address), len(jobs))
     for done in run_jobs(_run, jobs, workers, processes=True, address=address):
         results.append(done)

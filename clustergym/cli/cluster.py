@@ -44,8 +44,8 @@ def cluster(
 
     Example: clustergym cluster edges.csv --output communities.csv
     """
-    from clustergym.agents import clustering
-    from clustergym.core.interrupt import stop_on_interrupt
+    from clustergym.agents.families.graphs import apply
+    from clustergym.core.running.interrupt import stop_on_interrupt
     from clustergym.graphs import read_graph, read_partition, write_communities
     from clustergym.graphs.community_tables import check_ending, community_lines
 
@@ -56,7 +56,7 @@ def cluster(
         encoding = reading.get("encoding", "utf-8-sig")
         labels = read_partition(start, graph, column=start_column, partial=True, encoding=encoding)
     with stop_on_interrupt() as stop:
-        found = clustering.cluster(
+        found = apply.cluster(
             graph, agent, resolution, seed, time_limit, n_jobs, start=labels, stop=stop, address=address
         )
     if stop.is_set():

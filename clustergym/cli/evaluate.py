@@ -10,7 +10,7 @@ from clustergym.cli import options
 from clustergym.cli.reading import EVENTS, GRAPHS, reads
 
 if TYPE_CHECKING:
-    from clustergym.agents.task import Report
+    from clustergym.agents.families.task import Report
 
 _MOST_IN_A_CELL = 7
 
@@ -60,7 +60,7 @@ def evaluate(
     Example: clustergym evaluate agent.safetensors edges.csv --plot comparison.png
     """
     from clustergym.agents.agent import Agent
-    from clustergym.agents.tasks import task_for
+    from clustergym.agents.families.registry import task_for
     from clustergym.core.figures import saved_figure
 
     options.refuse_overwriting([Path(agent), *(files or [])], plot)

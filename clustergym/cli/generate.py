@@ -34,7 +34,7 @@ def generate(
 
     Example: clustergym generate zprime qcd --events 2000 --seed 1 --output events.parquet
     """
-    from clustergym.jets import generation
+    from clustergym.jets.generation import runs
 
     counts: dict[str, int] = {}
     for process in processes:
@@ -48,7 +48,7 @@ def generate(
             finished.append(count)
             show("generating", sum(finished), total)
 
-        generation.generate(
+        runs.generate(
             counts,
             output,
             seed=seed,

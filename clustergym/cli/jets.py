@@ -32,7 +32,7 @@ def _print_table(tables: Iterable[dict[str, Any]]) -> None:
 
 
 def _check_outputs(output: Path | None, draw: Path | None) -> None:
-    from clustergym.jets.drawing import check_drawing_path
+    from clustergym.jets.plots import check_drawing_path
     from clustergym.jets.writers.jets import checked_table_path
 
     if output:
@@ -53,9 +53,9 @@ def _finder(
             raise no_groomer
         return partial(cluster_jets, **rule), *_SMALL_JETS
     from clustergym.agents.agent import Agent
-    from clustergym.agents.grooming import groom_jets
-    from clustergym.agents.jet_finding import find_jets
-    from clustergym.jets.large_jets import MIN_PT, RADIUS
+    from clustergym.agents.families.jet_mass.apply import groom_jets
+    from clustergym.agents.families.kt.apply import find_jets
+    from clustergym.jets.pileup.large_jets import MIN_PT, RADIUS
 
     for name in rule:
         raise InputError(f"--{name.replace('_', '-')} is for the classic algorithms, not for --agent")
@@ -117,7 +117,7 @@ def jets(
     Example: clustergym jets events.hepmc --algorithm antikt --radius 0.4 --min-pt 20 --output jets.csv
     """
     from clustergym.jets import JetBatch, stream_events, write_jets
-    from clustergym.jets.drawing import save_drawing
+    from clustergym.jets.plots import save_drawing
     from clustergym.jets.writers.jets import jet_rows, jet_tables
 
     refuse_overwriting([file, *([Path(agent)] if agent else [])], output, draw)

@@ -7,7 +7,10 @@ from typing import Annotated, Any
 
 import typer
 
-from clustergym.core.errors import InputError
+from clustergym.core.errors import InputError, MissingExtraError
+
+#: These are printed as one line; any other is a fault of ours, and keeps its traceback.
+USER_ERRORS = (ValueError, OSError, MissingExtraError, MemoryError)
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Seed = Annotated[int, typer.Option(min=0, help="Fixes every random choice.")]

@@ -75,7 +75,7 @@ def simulate(
     from functools import partial
 
     from clustergym import capsnets
-    from clustergym.capsnets.processes import check_processes
+    from clustergym.capsnets.simulation.processes import check_processes
 
     check_processes(processes)
     with progress_bar() as report:
@@ -104,7 +104,7 @@ def prepare(
 
     Example: clustergym tagger prepare zprime=signal.root qcd=dijets.root --output events.sample
     """
-    from clustergym.capsnets import simulation
+    from clustergym.capsnets.simulation import pipeline
 
     labels: dict[str, str | None] = {}
     for file in files:
@@ -113,7 +113,7 @@ def prepare(
             raise InputError(f"{path} is named twice")
         labels[path] = label or None
     refuse_overwriting(list(map(Path, labels)), output)
-    sample = simulation.prepare(
+    sample = pipeline.prepare(
         labels, selection, detector=detector, seed=seed, drop_repeats=drop_repeats, **reading
     )
     _save_sample(sample if signal is None else sample.with_signal(signal), output, as_json)
@@ -142,7 +142,7 @@ def train(
     Example: clustergym tagger train events.sample --model pooling --epochs 5 --output zprime.tagger
     """
     from clustergym import capsnets
-    from clustergym.capsnets import reports
+    from clustergym.capsnets.evaluation import reports
 
     architecture = capsnets.Architecture(model, view, squash, hidden_capsules)
     schedule, events = (
@@ -189,7 +189,8 @@ def evaluate(
 
     Example: clustergym tagger evaluate zprime.tagger events.sample --baselines --plots plots
     """
-    from clustergym.capsnets import load_sample, load_tagger, reports
+    from clustergym.capsnets import load_sample, load_tagger
+    from clustergym.capsnets.evaluation import reports
 
     refuse_overwriting([file, sample], *(plots.glob("*.png") if plots else ()))
     options: dict[str, Any] = {"every_event": every_event, "estimator": estimator, "baselines": baselines}
@@ -217,7 +218,8 @@ def predict(
 
     Example: clustergym tagger predict zprime.tagger delphes.root --output scores.csv
     """
-    from clustergym.capsnets import load_tagger, reports
+    from clustergym.capsnets import load_tagger
+    from clustergym.capsnets.evaluation import reports
 
     refuse_overwriting([file, events], output)
     rows = reports.predictions(
@@ -278,7 +280,7 @@ def study(
 
     Example: clustergym tagger study continuum --size small --folder studies
     """
-    from clustergym.capsnets.studies import Setup, run_study
+    from clustergym.capsnets.studies.run import Setup, run_study
 
     refuse_overwriting([file] if file else [], *folder.glob("*.json"), *folder.glob("*.png"))
     with progress_bar() as report:
@@ -319,7 +321,7 @@ def check_cuts(
 
     Example: clustergym tagger check-cuts qcd tt
     """
-    from clustergym.capsnets.simulation import cut_loss
+    from clustergym.capsnets.simulation.pipeline import cut_loss
 
     losses = {name: cut_loss(name, events, seed) for name in processes}
     lines = (f"{name}: {loss['lost']:.1%} +- {loss['error']:.1%} lost" for name, loss in losses.items())

@@ -47,11 +47,12 @@ def train(
     Example: clustergym train LouvainCluster-v0 --algo sb3-dqn --output agent.safetensors
     """
     from clustergym.agents import training
-    from clustergym.agents.plots import plot_learning_curve
+    from clustergym.agents.training.plots import plot_learning_curve
     from clustergym.core.figures import saved_figure
-    from clustergym.core.interrupt import stop_on_interrupt
+    from clustergym.core.running.interrupt import stop_on_interrupt
 
-    if output is None and (output := Path("agent.safetensors")).exists():
+    is_named, output = output is not None, output or Path("agent.safetensors")
+    if not is_named and output.exists():
         raise InputError(f"{output} exists; name a file with --output, or that one to replace it")
     options.refuse_overwriting(files or [], output, plot, training.checkpoint_path(output))
     chosen = options.named_values(settings), options.named_values(env)

@@ -1,27 +1,14 @@
 """The environments. This file stays light: `import clustergym` runs it to register the ids."""
 
-import gymnasium as gym
+from typing import TYPE_CHECKING
 
-ENTRY_POINTS = {
-    "LouvainCluster-v0": "clustergym.envs.louvain.env:LouvainClusterEnv",
-    "LouvainPaper-v0": "clustergym.envs.paper.env:LouvainPaperEnv",
-    "LouvainModularity-v0": "clustergym.envs.modularity.env:LouvainModularityEnv",
-    "KtCluster-v0": "clustergym.envs.kt.env:KtClusterEnv",
-    "AntiKtCluster-v0": "clustergym.envs.kt.env:KtClusterEnv",
-    "CambridgeCluster-v0": "clustergym.envs.kt.env:KtClusterEnv",
-    "JetMass-v0": "clustergym.envs.jet_mass.env:JetMassEnv",
-}
-_OPTIONS = {"AntiKtCluster-v0": {"algorithm": "antikt"}, "CambridgeCluster-v0": {"algorithm": "cambridge"}}
+from clustergym.core.lazy import lazy_names
+from clustergym.envs.registry import ENTRY_POINTS
 
+if TYPE_CHECKING:
+    from clustergym.envs.base import SlotEnv
+    from clustergym.envs.rollout import play
 
-def register_envs() -> None:
-    for env_id, entry_point in ENTRY_POINTS.items():
-        # The envs check call order and actions themselves; Gymnasium's wrappers would double a step's cost.
-        gym.register(
-            env_id,
-            entry_point,
-            vector_entry_point=f"clustergym.envs.vector:{env_id}",
-            kwargs=_OPTIONS.get(env_id, {}),
-            order_enforce=False,
-            disable_env_checker=True,
-        )
+__all__ = ["ENTRY_POINTS", "SlotEnv", "play"]
+# Loaded on first use, since numba and torch take a while to import.
+__getattr__ = lazy_names(__name__, {"SlotEnv": "base", "play": "rollout"})

@@ -9,9 +9,9 @@ from typing import Any, ClassVar, Self
 import gymnasium as gym
 import numpy as np
 
+from clustergym.core.compiled.network import DUMMY
+from clustergym.core.compiled.rng import stream
 from clustergym.core.errors import InputError, whole_number
-from clustergym.core.network import DUMMY
-from clustergym.core.rng import stream
 from clustergym.envs.slots import MAX_SLOTS, RNG_WORD, SLOTS, START, fresh_slots
 from clustergym.envs.viewer import Viewer
 

@@ -6,9 +6,9 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from clustergym.core.compiled.network import DUMMY
 from clustergym.core.errors import InputError
-from clustergym.core.network import DUMMY
-from clustergym.envs import ENTRY_POINTS
+from clustergym.envs.registry import ENTRY_POINTS
 
 _ALTERING = (
     gym.ObservationWrapper,

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from clustergym.core.arena import record
+from clustergym.core.compiled.arena import record
+from clustergym.core.compiled.intrinsics import call_step, kernel_address
+from clustergym.core.compiled.jit import lean_kernel
+from clustergym.core.compiled.network import Network, choose, pack, workspace
+from clustergym.core.compiled.rng import random_below, stream
 from clustergym.core.errors import InputError
-from clustergym.core.intrinsics import call_step, kernel_address
-from clustergym.core.jit import lean_kernel
-from clustergym.core.network import Network, choose, pack, workspace
-from clustergym.core.rng import random_below, stream
 from clustergym.envs.base import SlotEnv
 from clustergym.envs.slots import open_slots
 

@@ -9,10 +9,10 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from clustergym.core.arena import Layout, record
-from clustergym.core.jit import inlined
-from clustergym.core.network import DUMMY
-from clustergym.core.rng import random_below
+from clustergym.core.compiled.arena import Layout, record
+from clustergym.core.compiled.jit import inlined
+from clustergym.core.compiled.network import DUMMY
+from clustergym.core.compiled.rng import random_below
 
 START = -1
 MAX_SLOTS = 64

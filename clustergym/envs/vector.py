@@ -10,11 +10,11 @@ from gymnasium.envs.registration import load_env_creator
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
+from clustergym.core.compiled.intrinsics import arena_at, call_step, kernel_address
+from clustergym.core.compiled.jit import lean_kernel
 from clustergym.core.errors import InputError, whole_number
-from clustergym.core.intrinsics import arena_at, call_step, kernel_address
-from clustergym.core.jit import lean_kernel
-from clustergym.envs import ENTRY_POINTS
 from clustergym.envs.base import SlotEnv
+from clustergym.envs.registry import ENTRY_POINTS
 from clustergym.envs.slots import open_slots
 
 _MOST_POOLED_WORDS = 2**15

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from clustergym.core.rng import stream
-from clustergym.graphs.engine import run_greedy
+from clustergym.core.compiled.rng import stream
+from clustergym.graphs.engine.moves import run_greedy
+from clustergym.graphs.engine.start import SINGLETONS, begin, loaded_engine
 from clustergym.graphs.inputs import GraphLike, as_graph
 from clustergym.graphs.partition import Partition
 from clustergym.graphs.quality import checked_resolution
-from clustergym.graphs.start import SINGLETONS, begin, loaded_engine
 
 #: Kernels return to Python this often, so that Ctrl-C and time limits are noticed.
 DECISIONS_PER_CALL = 50_000

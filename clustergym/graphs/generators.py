@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from clustergym.core.compiled.jit import lean_kernel
+from clustergym.core.compiled.rng import stream
 from clustergym.core.errors import InputError, real_number, whole_number
-from clustergym.core.jit import lean_kernel
-from clustergym.core.rng import stream
 from clustergym.graphs.graph import Graph
 
 MAX_GENERATED_NODES = 100_000_000

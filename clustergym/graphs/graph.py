@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike
 
+from clustergym.core.compiled.jit import lean_kernel
 from clustergym.core.errors import InputError, whole_number
-from clustergym.core.jit import lean_kernel
 
 if TYPE_CHECKING:
     import networkx

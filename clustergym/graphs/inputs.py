@@ -75,7 +75,7 @@ def as_graph(x: GraphLike, **reading: Any) -> Graph:
 
 def _from_table(x: Any, options: GraphOptions) -> Graph:
     from clustergym.core.tables.frames import FrameTable, frame_table
-    from clustergym.graphs.readers.edge_list import from_table
+    from clustergym.graphs.readers.tables.edge_list import from_table
 
     if hasattr(x, "iloc") and x.ndim == 1 and x.index.nlevels == 2:  # what counting pairs gives
         x = x.rename_axis(["source", "target"]).to_frame("weight")

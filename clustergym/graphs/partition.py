@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from clustergym.graphs.engine.levels import split_into_pieces
+from clustergym.graphs.engine.state import ENGINE
 from clustergym.graphs.graph import Graph
-from clustergym.graphs.levels import split_into_pieces
 from clustergym.graphs.quality import modularity
-from clustergym.graphs.state import ENGINE
 
 if TYPE_CHECKING:
     import pandas

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from clustergym.core.compiled.jit import lean_kernel
 from clustergym.core.errors import InputError
-from clustergym.core.jit import lean_kernel
 from clustergym.graphs.graph import Graph
 from clustergym.graphs.inputs import GraphLike, as_graph
 from clustergym.graphs.labels import numbered_labels

@@ -1,13 +1,14 @@
 """Collider events, and the algorithms that cluster them into jets."""
 
-from clustergym.jets.clustering import ALGORITHMS, cluster_jets
-from clustergym.jets.drawing import draw_event
+from clustergym.jets.algorithms.cluster import ALGORITHMS, cluster_jets
+from clustergym.jets.algorithms.neighbour_graph import JetGraph, hierarchical_kt, jet_graph
 from clustergym.jets.events import Events, concatenate
-from clustergym.jets.generation import generate
-from clustergym.jets.graph import JetGraph, hierarchical_kt, jet_graph
+from clustergym.jets.generation.runs import generate
 from clustergym.jets.inputs import as_events
-from clustergym.jets.pileup import overlay
+from clustergym.jets.pileup.collisions import overlay
+from clustergym.jets.plots import draw_event
 from clustergym.jets.readers import read_events, stream_events
+from clustergym.jets.readers.options import EventOptions
 from clustergym.jets.results import JetBatch, Jets
 from clustergym.jets.shipped import sample_events
 from clustergym.jets.writers.events import write_events
@@ -15,6 +16,7 @@ from clustergym.jets.writers.jets import write_jets
 
 __all__ = [
     "ALGORITHMS",
+    "EventOptions",
     "Events",
     "JetBatch",
     "JetGraph",

@@ -7,6 +7,7 @@ from typing import Any, overload
 import numpy as np
 
 from clustergym.core.errors import InputError
+from clustergym.core.ragged import are_offsets, gather, offsets_of
 from clustergym.jets.kinematics import fault_of, first_unphysical
 
 MAX_PARTICLES = 2_000_000
@@ -18,13 +19,6 @@ SKIP_ADVICE = "skip_bad_events=True (--skip-bad-events) leaves out such events"
 
 class UnphysicalError(InputError):
     """A row is no four-momentum."""
-
-
-def offsets_of(counts: Any) -> np.ndarray:
-    """Where each of these runs starts, and then where the last one ends."""
-    offsets = np.zeros(len(counts) + 1, np.int64)
-    np.cumsum(counts, out=offsets[1:])
-    return offsets
 
 
 def check_size(particles: int, place: str) -> None:
@@ -70,14 +64,7 @@ class Events:
     def _check_shapes(self) -> None:
         if self.momenta.ndim != 2 or self.momenta.shape[1] != 4:
             raise InputError(f"momenta must be rows of px, py, pz, E, not of shape {self.momenta.shape}")
-        offsets, rows = self.offsets, len(self.momenta)
-        if (
-            offsets.ndim != 1
-            or not len(offsets)
-            or offsets[0]
-            or offsets[-1] != rows
-            or (self.counts < 0).any()
-        ):
+        if not are_offsets(self.offsets, rows := len(self.momenta)):
             raise InputError(f"offsets must rise from 0 to the number of particles, {rows}")
         if rows > MAX_PARTICLES:
             check_size(self.counts.max(), f"event {self.counts.argmax()}")
@@ -129,9 +116,7 @@ class Events:
     def __getitem__(self, which: Any) -> Any:
         if isinstance(which, Integral):
             return self.momenta[self.rows(int(which))]
-        counts = self.counts[which]
-        offsets = offsets_of(counts)
-        rows = np.repeat(self.offsets[:-1][which] - offsets[:-1], counts) + np.arange(offsets[-1])
+        rows, offsets = gather(self.offsets, which)
         per_event = {name: values[which] for name, values in self.per_event.items()}
         return self._with_rows(
             rows, offsets, per_event, None if self.partons is None else self.partons[which]

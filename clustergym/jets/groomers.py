@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from clustergym.core.jit import kernel
-from clustergym.jets.clustering import cluster_jets
-from clustergym.jets.engine import MAX_RADIUS
+from clustergym.core.compiled.jit import kernel
+from clustergym.jets.algorithms.cluster import cluster_jets
+from clustergym.jets.engine.recombination import MAX_RADIUS
 from clustergym.jets.events import Events
 from clustergym.jets.inputs import as_events
 from clustergym.jets.kinematics import (
@@ -19,7 +19,7 @@ from clustergym.jets.kinematics import (
     separation,
     transverse_momentum,
 )
-from clustergym.jets.large_jets import totals
+from clustergym.jets.pileup.large_jets import totals
 from clustergym.jets.results import History
 
 #: The mass of every jet, by the words for a setting.

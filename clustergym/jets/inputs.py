@@ -8,8 +8,11 @@ from typing import Any
 import numpy as np
 
 from clustergym.core.errors import InputError
-from clustergym.jets.events import Events, offsets_of, screened
-from clustergym.jets.flat_tables import (
+from clustergym.core.ragged import offsets_of
+from clustergym.jets.events import Events, screened
+from clustergym.jets.kinematics import SPELLINGS, from_columns, no_momenta, plain_name
+from clustergym.jets.readers import first_events, read_events
+from clustergym.jets.readers.flat_tables import (
     event_columns,
     event_facts,
     events_of_columns,
@@ -17,8 +20,6 @@ from clustergym.jets.flat_tables import (
     is_fact,
     particle_columns,
 )
-from clustergym.jets.kinematics import SPELLINGS, from_columns, no_momenta, plain_name
-from clustergym.jets.readers import first_events, read_events
 from clustergym.jets.readers.options import EventOptions
 
 _NO_OPTIONS = EventOptions()

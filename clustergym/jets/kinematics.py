@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
+from clustergym.core.compiled.jit import inlined, lean_kernel
 from clustergym.core.errors import InputError
-from clustergym.core.jit import inlined, lean_kernel
 
 TWO_PI = 2 * math.pi
 #: As in FastJet, a particle along the beam has this rapidity plus its |pz|.

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from clustergym.core.compiled.jit import lean_kernel, subroutine
 from clustergym.core.errors import InputError, require
-from clustergym.core.jit import lean_kernel, subroutine
-from clustergym.jets.engine import ENGINE, NO_JET, owners_into
-from clustergym.jets.events import Events, offsets_of
+from clustergym.core.ragged import offsets_of
+from clustergym.jets.engine.min_tree import build_tree, clear_tree, lowest_item, set_key, tree_size
+from clustergym.jets.engine.recombination import ENGINE, NO_JET, owners_into
+from clustergym.jets.events import Events
 from clustergym.jets.kinematics import directions, invariant_mass, transverse_momentum
-from clustergym.jets.tournament import build_tree, clear_tree, lowest_item, set_key, tree_size
 
 UNUSED_STEP = -1
 

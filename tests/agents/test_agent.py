@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from clustergym.agents.agent import PRETRAINED, Agent, Interface
-from clustergym.agents.plots import plot_learning_curve
+from clustergym.agents.training.plots import plot_learning_curve
 from clustergym.core.figures import new_figure
 from clustergym.core.weights import load_weights, save_weights
 

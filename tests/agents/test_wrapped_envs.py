@@ -11,10 +11,10 @@ from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 from stable_baselines3.dqn.policies import DQNPolicy
 
 from clustergym.agents.agent import Agent
-from clustergym.agents.dqn import DQN
-from clustergym.agents.sb3 import MaskedDQN, SB3VecEnv, export_agent
+from clustergym.agents.dqn.learner import DQN
+from clustergym.agents.sb3.adapters import MaskedDQN, SB3VecEnv, export_agent
 from clustergym.core.errors import InputError
-from clustergym.envs.louvain.env import LouvainClusterEnv
+from clustergym.envs.graphs.louvain.env import LouvainClusterEnv
 from clustergym.envs.rollout import play
 from clustergym.envs.vector import SlotVectorEnv
 

@@ -2,7 +2,7 @@ import numpy as np
 from matplotlib.image import imread
 
 from clustergym.capsnets import Sample, select
-from clustergym.capsnets.sample import Kind, as_hits
+from clustergym.capsnets.samples.sample import Kind, as_hits
 from clustergym.jets import as_events
 
 

@@ -1,12 +1,10 @@
-import tomllib
-from pathlib import Path
+from importlib.metadata import version
 
 from typer.testing import CliRunner
 
 from clustergym.cli import app
 
 
-def test_the_version_is_the_projects():
-    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text("utf-8"))["project"]
+def test_the_version_is_the_installed_one():
     result = CliRunner().invoke(app, ["--version"])
-    assert (result.exit_code, result.output) == (0, f"clustergym {project['version']}\n")
+    assert (result.exit_code, result.output) == (0, f"clustergym {version('clustergym')}\n")

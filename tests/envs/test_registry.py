@@ -15,7 +15,7 @@ from stable_baselines3.common import env_checker
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import SubprocVecEnv
 
-from clustergym.agents.sb3 import SB3VecEnv
+from clustergym.agents.sb3.adapters import SB3VecEnv
 from clustergym.envs import ENTRY_POINTS
 from clustergym.envs.rollout import play
 from clustergym.graphs.generators import census_graph

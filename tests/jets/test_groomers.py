@@ -7,7 +7,13 @@ from benchmarks.jets_reference import definition, to_awkward
 from clustergym.jets import as_events, overlay, sample_events
 from clustergym.jets.groomers import area_subtraction, jet_areas, soft_drop, softkiller_soft_drop, trimming
 from clustergym.jets.kinematics import directions, from_columns, invariant_mass, transverse_momentum
-from clustergym.jets.large_jets import jets_under_pileup, large_jets, pileup_levels, totals, without_pileup
+from clustergym.jets.pileup.large_jets import (
+    jets_under_pileup,
+    large_jets,
+    pileup_levels,
+    totals,
+    without_pileup,
+)
 
 
 @pytest.fixture(scope="module")

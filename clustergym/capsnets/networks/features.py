@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from clustergym.capsnets.images import MAX_ETA, POOLED_SIZE, SIZE
 from clustergym.capsnets.networks.convolutions import Convolution, ConvolutionStack
+from clustergym.capsnets.samples.images import MAX_ETA, POOLED_SIZE, SIZE
 
 #: The side of a block of pixels in the pooled view.
 POOL = SIZE // POOLED_SIZE

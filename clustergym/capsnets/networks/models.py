@@ -8,7 +8,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from clustergym.capsnets.images import JET_SIZE, POOLED_SIZE, VIEWS
 from clustergym.capsnets.networks.capsules import (
     SQUASHES,
     CapsuleLayer,
@@ -20,6 +19,7 @@ from clustergym.capsnets.networks.capsules import (
 )
 from clustergym.capsnets.networks.convolutions import Convolution, ConvolutionStack, OverlayConvolution
 from clustergym.capsnets.networks.features import POOL, PoolingBranches, Rings, block_sums, root
+from clustergym.capsnets.samples.images import JET_SIZE, POOLED_SIZE, VIEWS
 from clustergym.core.errors import InputError, whole_number
 
 _PRIMARY_DIMENSIONS, _DIMENSIONS = 6, 8

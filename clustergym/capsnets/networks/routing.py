@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from clustergym.core.jit import inlined, simd_kernel
+from clustergym.core.compiled.jit import inlined, simd_kernel
 
 #: So many capsules' transforms stay in cache while every event of a batch passes.
 _TILE = 256

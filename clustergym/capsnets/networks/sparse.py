@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from clustergym.core.jit import kernel, lean_kernel
+from clustergym.core.compiled.jit import kernel, lean_kernel
 
 #: Patches are made and used in blocks of this many numbers, which stay in a core's own cache.
 _BLOCK = 64_000

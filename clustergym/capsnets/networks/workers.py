@@ -9,7 +9,7 @@ from functools import reduce
 import torch
 from torch import Tensor
 
-from clustergym.core.jobs import Job, Result, run_jobs
+from clustergym.core.running.jobs import Job, Result, run_jobs
 
 #: More would wait for Python's lock, and repeat each step's work on the weights for too few events.
 _MOST_WORKERS = 4

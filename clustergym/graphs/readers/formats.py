@@ -16,9 +16,9 @@ from clustergym.graphs.readers.source import Source, unpack
 _READERS = {
     "mtx": ("matrix_market", ".mtx .mm", r"\s*%+\s*MatrixMarket"),
     "mat": ("matlab", ".mat", r"MATLAB \d\.\d MAT-file"),
-    "graphml": ("graphml", ".graphml .graphmlz", r"\s*<.*<graphml\b|\s*<graphml\b"),
-    "gexf": ("gexf", ".gexf", r"\s*<.*<gexf\b|\s*<gexf\b"),
-    "gml": ("gml", ".gml", r"(\s*+(#|Creator\b|Version\b)[^\n]*+)*+\s*graph\s*\["),
+    "graphml": ("markup.graphml", ".graphml .graphmlz", r"\s*<.*<graphml\b|\s*<graphml\b"),
+    "gexf": ("markup.gexf", ".gexf", r"\s*<.*<gexf\b|\s*<gexf\b"),
+    "gml": ("markup.gml", ".gml", r"(\s*+(#|Creator\b|Version\b)[^\n]*+)*+\s*graph\s*\["),
     "pajek": ("pajek", ".net .paj .pajek", r"(\s*+%[^\n]*+)*+\s*\*(vertices|network)\s"),
     "metis": ("metis", ".graph .metis .chaco", None),
     "dimacs": (
@@ -29,8 +29,8 @@ _READERS = {
     "sif": ("listings:read_sif", ".sif", None),
     "adjlist": ("listings:read_adjacency_list", ".adjlist", None),
     "json": ("listings:read_node_link", ".json", r'\s*\{\s*"(nodes|directed|multigraph|graph|links)"'),
-    "edgelist": ("edge_list", "", None),
-    "matrix": ("edge_list", "", None),
+    "edgelist": ("tables.edge_list", "", None),
+    "matrix": ("tables.edge_list", "", None),
 }
 FORMATS = tuple(_READERS)
 #: Endings of files that would otherwise be taken for an edge list.
@@ -65,7 +65,7 @@ def read_graph(path: PathLike, **reading: Any) -> Graph:
         options.refuse(
             f"{name} files", *["weight"] * (options.names_weight and name not in _WITH_NAMED_WEIGHTS)
         )
-        if module != "edge_list":
+        if module != "tables.edge_list":
             options.refuse(
                 f"{name} files",
                 "source",

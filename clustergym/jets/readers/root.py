@@ -10,8 +10,10 @@ import numpy as np
 
 from clustergym.core.errors import InputError, require
 from clustergym.core.options import spelt
-from clustergym.jets.events import Events, offsets_of, screened
-from clustergym.jets.flat_tables import (
+from clustergym.core.ragged import offsets_of
+from clustergym.jets.events import Events, screened
+from clustergym.jets.kinematics import along_beam, from_columns, pick_columns, transverse_momentum
+from clustergym.jets.readers.flat_tables import (
     BLOCK_ROWS,
     event_columns,
     event_facts,
@@ -19,7 +21,6 @@ from clustergym.jets.flat_tables import (
     is_fact,
     particle_columns,
 )
-from clustergym.jets.kinematics import along_beam, from_columns, pick_columns, transverse_momentum
 from clustergym.jets.readers.options import EventOptions
 from clustergym.jets.readers.stored import damage_reported
 

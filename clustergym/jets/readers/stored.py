@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from clustergym.core.errors import InputError
-from clustergym.jets.events import MAX_PARTICLES, Events, offsets_of, screened
-from clustergym.jets.flat_tables import BLOCK_ROWS, event_facts, events_of_blocks, final_state
+from clustergym.core.ragged import offsets_of
+from clustergym.jets.events import MAX_PARTICLES, Events, screened
 from clustergym.jets.kinematics import from_columns, no_momenta, pick_columns
+from clustergym.jets.readers.flat_tables import BLOCK_ROWS, event_facts, events_of_blocks, final_state
 
 if TYPE_CHECKING:
     from clustergym.jets.readers.options import EventOptions

@@ -17,7 +17,8 @@ from clustergym.core.tables.dialect import all_numbers, is_number
 from clustergym.core.tables.table import Block, Table
 from clustergym.core.tables.text import TextTable
 from clustergym.jets.events import Events, check_size
-from clustergym.jets.flat_tables import (
+from clustergym.jets.kinematics import from_columns, gev_per, no_momenta
+from clustergym.jets.readers.flat_tables import (
     Columns,
     RowError,
     event_columns,
@@ -25,7 +26,6 @@ from clustergym.jets.flat_tables import (
     particle_columns,
     with_energy,
 )
-from clustergym.jets.kinematics import from_columns, gev_per, no_momenta
 from clustergym.jets.readers.options import EventOptions
 from clustergym.jets.readers.text import Record, batched
 

@@ -11,7 +11,8 @@ import numpy as np
 from clustergym.core.compression import open_plain
 from clustergym.core.errors import InputError
 from clustergym.core.files import ENCODING_ADVICE
-from clustergym.jets.events import Events, offsets_of, screened
+from clustergym.core.ragged import offsets_of
+from clustergym.jets.events import Events, screened
 
 Line = tuple[int, str]
 MAX_LINE = 2**20

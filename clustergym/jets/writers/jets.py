@@ -10,7 +10,7 @@ import numpy as np
 
 from clustergym.core.errors import InputError
 from clustergym.core.files import PathLike, atomic_path
-from clustergym.jets.events import offsets_of
+from clustergym.core.ragged import offsets_of
 from clustergym.jets.results import JetBatch
 from clustergym.jets.writers.events import write_tables
 

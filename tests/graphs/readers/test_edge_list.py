@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from clustergym.core.errors import InputError
 from clustergym.core.tables import text as text_tables
-from clustergym.graphs.readers import node_names, read_graph
+from clustergym.graphs.readers import read_graph
+from clustergym.graphs.readers.tables import node_names
 
 
 @pytest.mark.parametrize(

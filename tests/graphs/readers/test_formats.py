@@ -228,7 +228,7 @@ def test_the_fast_parser_agrees_with_the_general_one(edges, pairs, delimiter):
 def test_reading_a_matrix_imports_no_other_reader(save):
     code = (
         "import sys; from clustergym.graphs.readers import read_graph; read_graph(sys.argv[1]);"
-        "print({'networkx', 'pandas', 'scipy.io', 'clustergym.graphs.readers.gml'} & set(sys.modules))"
+        "print({'networkx', 'pandas', 'scipy.io', 'clustergym.graphs.readers.markup.gml'} & set(sys.modules))"
     )
     output = subprocess.check_output([sys.executable, "-c", code, save("a.mtx", PATHS["a.mtx"])], text=True)
     assert output.strip() == "set()"

@@ -1,0 +1,5 @@
+"""Our DQN, which trains on many envs at once."""
+
+from clustergym.agents.dqn.learner import DQN, DQNConfig
+
+__all__ = ["DQN", "DQNConfig"]

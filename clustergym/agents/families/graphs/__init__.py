@@ -1,0 +1,1 @@
+"""Agents that cluster graphs."""

@@ -1,0 +1,1 @@
+"""Agents that remove pile-up."""

@@ -1,0 +1,22 @@
+"""Which family's `Task` serves each env id."""
+
+import importlib
+
+from clustergym.agents.families.task import Task
+from clustergym.core.errors import InputError
+
+_FAMILIES = {
+    "LouvainCluster-v0": "graphs",
+    "LouvainPaper-v0": "graphs",
+    "LouvainModularity-v0": "graphs",
+    "KtCluster-v0": "kt",
+    "AntiKtCluster-v0": "kt",
+    "CambridgeCluster-v0": "kt",
+    "JetMass-v0": "jet_mass",
+}
+
+
+def task_for(env_id: str | None) -> Task:
+    if env_id not in _FAMILIES:
+        raise InputError(f"{env_id} is not a clustergym env; they are {', '.join(_FAMILIES)}")
+    return importlib.import_module(f"clustergym.agents.families.{_FAMILIES[env_id]}.settings").TASKS[env_id]

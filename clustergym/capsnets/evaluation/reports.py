@@ -1,0 +1,102 @@
+"""What a user asks of a trained tagger: its figures on a sample, and its scores for a file."""
+
+import csv
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from clustergym.capsnets.evaluation import plots
+from clustergym.capsnets.evaluation.trees import baseline_lengths, baselines_for
+from clustergym.capsnets.samples.sample import Sample, is_sample_file, load_sample
+from clustergym.capsnets.simulation.pipeline import read_batches, refuse_reading_options
+from clustergym.capsnets.tagging.metrics import estimate, measure, roc_curves
+from clustergym.capsnets.tagging.tagger import Tagger
+from clustergym.core.errors import InputError
+from clustergym.core.figures import save_figure
+from clustergym.core.files import PathLike, atomic_path
+
+_NOT_CSV = ("parquet", "json", "tsv", "xlsx", "npy", "npz", "root", "h5", "gz", "bz2", "xz", "zst", "zip")
+
+
+def evaluate(
+    tagger: Tagger,
+    sample: Sample,
+    *,
+    every_event: bool = False,
+    estimator: str = "difference",
+    baselines: bool = False,
+    figures: PathLike | None = None,
+    seed: int = 0,
+) -> list[dict[str, Any]]:
+    """The tagger's figures on the sample's test part, or on `every_event` of a sample that it has not seen.
+
+    With `baselines`, trees fitted to the training part follow it. `figures` is a folder for plots.
+    """
+    if baselines and every_event:
+        raise InputError(
+            "the baselines learn from a part of the sample, so they cannot be tested on all of it"
+        )
+    sample = tagger.in_own_classes(sample)
+    test = sample if every_event else sample[sample.part("test")]
+    test.check_distinct()
+    tagger.check_unseen(test)
+    capsules = tagger.capsules(test)
+    lengths = {tagger.architecture.model: np.linalg.norm(capsules, axis=-1)}
+    if baselines:
+        names = baselines_for(tagger.architecture.view)
+        lengths |= {name: baseline_lengths(name, sample, seed) for name in names}
+    rows = [{"tagger": name, **measure(own, test.labels, estimator)} for name, own in lengths.items()]
+    if figures is not None:
+        curves = {
+            name: roc_curves(estimate(own, estimator), test.labels == 0)[0] for name, own in lengths.items()
+        }
+        save_figure(plots.roc_figure({" and ".join(test.classes[1:]): curves}), Path(figures, "roc.png"))
+        save_figure(plots.event_figure(test, tagger.architecture.view), Path(figures, "events.png"))
+        if capsules.shape[2] > 1:
+            plots.save_capsule_figures(test, capsules, figures)
+    return rows
+
+
+def predictions(
+    tagger: Tagger,
+    path: PathLike,
+    *,
+    detector: str = "auto",
+    estimator: str = "difference",
+    seed: int = 0,
+    **reading: Any,
+) -> Iterator[dict[str, Any]]:
+    """A row for each event of a sample or an event file: its score, and each class's capsule length.
+
+    An event that fails the tagger's selection is scored too, but is unlike any that the tagger learned from:
+    its `selected` is 0. `reading` holds options of `read_events`.
+    """
+    refuse_reading_options([path], reading)
+    batches: Iterable[tuple[Sample, np.ndarray]]
+    if is_sample_file(path):
+        sample = load_sample(path)
+        batches = [(sample, np.ones(len(sample), bool))]
+    else:
+        batches = read_batches(path, tagger.selection, detector=detector, seed=seed, **reading)
+    names, first = ["selected", "score", *(f"length_{name}" for name in tagger.classes)], 0
+    for batch, passed in batches:
+        lengths = tagger.lengths(batch)
+        columns = passed.astype(int), estimate(lengths, estimator), *lengths.T
+        for event, row in enumerate(zip(*(column.tolist() for column in columns), strict=True), first):
+            yield {"event": event} | {name: round(value, 7) for name, value in zip(names, row, strict=True)}
+        first += len(batch)
+
+
+def write_csv(rows: Iterable[dict[str, Any]], path: PathLike) -> tuple[int, int]:
+    """Write predictions. Returns the number of events, and of selected ones."""
+    if Path(path).suffix[1:].lower() in _NOT_CSV:
+        raise InputError(f"cannot write {path}: scores are written as plain CSV, so end the name in .csv")
+    events = selected = 0
+    with atomic_path(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        for row in rows:
+            writer.writerows([row.values()] if events else [row.keys(), row.values()])
+            events, selected = events + 1, selected + row["selected"]
+    return events, selected

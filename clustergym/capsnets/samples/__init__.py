@@ -1,0 +1,1 @@
+"""Calorimeter towers, the selection, and the samples and images made of them."""

@@ -1,0 +1,1 @@
+"""From generators and event files to samples."""

@@ -1,0 +1,1 @@
+"""The capsule paper's studies."""

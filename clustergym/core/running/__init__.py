@@ -1,0 +1,1 @@
+"""Long work: spreading it over threads, processes or Ray, resuming it, and stopping it."""

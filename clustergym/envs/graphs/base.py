@@ -1,0 +1,112 @@
+"""What the graph envs share: where graphs come from, the partition reached, and its picture."""
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from clustergym.core.errors import InputError
+from clustergym.core.options import without_options
+from clustergym.envs.base import SlotEnv
+from clustergym.graphs.engine.levels import split_into_pieces
+from clustergym.graphs.engine.start import plan
+from clustergym.graphs.engine.state import ENGINE, current_modularity
+from clustergym.graphs.generators import census_graph, hub_graph, planted_graph
+from clustergym.graphs.graph import Graph
+from clustergym.graphs.inputs import GraphLike, as_graph
+from clustergym.graphs.partition import Partition
+from clustergym.graphs.quality import checked_resolution
+
+GraphSource = GraphLike | Sequence[GraphLike] | Callable[[int], GraphLike] | Iterator[GraphLike] | None
+#: The default graphs use the seeds below this, so any other seed gives a graph that training has not seen.
+N_DEFAULT_GRAPHS = 96
+
+
+@functools.cache
+def default_graphs() -> list[Graph]:
+    """Made once, because generating a graph takes longer than an episode on it."""
+    generators: list[Callable[[int, int], Graph]] = [census_graph, planted_graph, census_graph, hub_graph]
+    sizes = np.geomspace(40, 300, N_DEFAULT_GRAPHS).astype(int).tolist()
+    return [generators[seed % len(generators)](size, seed) for seed, size in enumerate(sizes)]
+
+
+def _is_edge(item: Any) -> bool:
+    return isinstance(item, list | tuple) and len(item) in (2, 3) and np.isscalar(item[0])
+
+
+class GraphEnv(SlotEnv):
+    slot_zero_name = "always stay"
+    shortcut_name = "heaviest link"
+    reset_options = frozenset({"graph"})
+    #: The current episode's.
+    graph: Graph
+
+    def __init__(self, graph: GraphSource, resolution: float, **slot_options: Any) -> None:
+        super().__init__(**slot_options)
+        self.resolution = checked_resolution(resolution)
+        self._source: Any = graph
+        if not (graph is None or callable(graph) or isinstance(graph, Iterator)):
+            several = isinstance(graph, list | tuple) and not (graph and _is_edge(graph[0]))
+            graphs: Any = graph if several else [graph]
+            self._source = [without_options(as_graph, each) for each in graphs]
+            if not self._source:
+                raise InputError("graph= is an empty list")
+            for each in self._source:
+                plan(each)  # refuses a graph now, not in the middle of training
+
+    def _pick_graph(self, options: dict[str, Any]) -> Graph:
+        if "graph" in options:
+            return without_options(as_graph, options["graph"])
+        draw = self._draw_bits()
+        source = default_graphs() if self._source is None else self._source
+        if isinstance(source, list):
+            return source[draw % len(source)]
+        picked = source(draw >> 33) if callable(source) else next(source, None)
+        if picked is None:
+            raise InputError("the generator given as graph= yielded no graph")
+        return without_options(as_graph, picked)
+
+    def _engine(self) -> np.ndarray:
+        self._require_reset()
+        return self.state[self._dynamics]
+
+    def partition(self) -> Partition:
+        """The communities as they stand, each split into its connected pieces."""
+        engine = self._engine()
+        return Partition.from_engine(self.graph, self.resolution, engine)
+
+    def modularity(self) -> float:
+        """Of the communities as they stand, unsplit. It takes constant time, so a reward can use it."""
+        return current_modularity(self._engine())
+
+    def outcome(self) -> dict[str, Any]:
+        reached, gain, n_communities = split_into_pieces(self._engine())
+        return {
+            "modularity": reached if self.graph.n_edges else float("nan"),
+            "split_gain": gain,
+            "communities": n_communities,
+        }
+
+    def _describe(self) -> str:
+        head = ENGINE.view(self._engine(), "head")
+        hand = (
+            "finished" if self._field("head")["terminated"] else f"node {head['node']} of {head['n_nodes']}"
+        )
+        return f"level {head['level']}, {hand}, modularity {self.modularity():.4f}"
+
+    def _draw(self, axes: Any) -> None:
+        from clustergym.graphs.plots import plot_partition
+
+        partition = self.partition()
+        in_hand = None if self._field("head")["terminated"] else members_in_hand(self._engine())
+        plot_partition(partition, axes, highlight=in_hand)
+
+
+def members_in_hand(engine: np.ndarray) -> np.ndarray:
+    """A mask of the input's nodes that make up the node in hand."""
+    fields = ENGINE.views(engine)
+    nodes = np.arange(fields.head["n_input_nodes"])
+    for start in fields.level_start[: fields.head["level"]]:
+        nodes = fields.parent[start + nodes]
+    return nodes == fields.head["node"]

@@ -1,0 +1,1 @@
+"""The multilevel engine, which pauses with one node in hand."""

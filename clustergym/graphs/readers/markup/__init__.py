@@ -1,0 +1,1 @@
+"""GML, GraphML and GEXF."""

@@ -1,0 +1,175 @@
+"""The search for a graph's best partition: episodes of several passes, and recombining their results.
+
+Every move is made by one decider, a gated network or the greedy rule, and the loop is the same for both.
+Louvain's partition is the one to beat, and the winner settles until no single move gains.
+"""
+
+import functools
+import math
+import threading
+import time
+from typing import NamedTuple
+
+import numpy as np
+
+from clustergym.core.compiled.network import Network, workspace
+from clustergym.graphs.classic import DECISIONS_PER_CALL
+from clustergym.graphs.engine.gated import run_gated
+from clustergym.graphs.engine.levels import split_into_pieces
+from clustergym.graphs.engine.moves import run_greedy, settling_sweep
+from clustergym.graphs.engine.start import SINGLETONS, begin, loaded_engine
+from clustergym.graphs.engine.state import ENGINE, VISIT_COST
+from clustergym.graphs.graph import Graph
+from clustergym.graphs.partition import Partition, overlay
+
+#: How many of the best results are kept and recombined.
+POOL = 4
+LEAST_PASSES = 6
+#: A recombination costs about this share of an episode, and this many passes besides.
+RECOMBINING_SHARE, RECOMBINING_PASSES = 0.3, 3
+#: Modularities this close may differ by rounding alone.
+SAME = 1e-12
+
+
+class Decider(NamedTuple):
+    network: Network | None = None  # None is the greedy rule
+    n_slots: int = 0
+
+    def best_episode_length(self, graph: Graph) -> float:
+        """Chosen for each decider on generated graphs: the greedy rule stalls much sooner."""
+        return max(4, 0.1 * graph.n_nodes**0.5) if self.network is None else max(8, 1.2 * graph.n_nodes**0.5)
+
+
+class Result(NamedTuple):
+    modularity: float
+    partition: Partition
+
+
+def _pass_cost(graph: Graph) -> int:
+    return len(graph.indices) + VISIT_COST * graph.n_nodes + 1000
+
+
+def default_passes(graph: Graph) -> int:
+    """Small graphs get more, since theirs cost next to nothing."""
+    return max(LEAST_PASSES, round(3000 / math.sqrt(_pass_cost(graph))))
+
+
+class Search:
+    """Keeps the best partitions found. Several threads may each run a `Worker` on it."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        resolution: float,
+        decider: Decider,
+        start: np.ndarray | None,
+        stop: threading.Event,
+    ) -> None:
+        self.graph, self.resolution, self.decider, self.stop = graph, resolution, decider, stop
+        self.start = SINGLETONS if start is None else start
+        self.pool: list[Result] = []
+        self._lock = threading.Lock()
+
+    def offer(self, result: Result | None) -> None:
+        with self._lock:
+            if result and all(abs(result.modularity - kept.modularity) > SAME for kept in self.pool):
+                self.pool = sorted([*self.pool, result], key=lambda each: -each.modularity)[:POOL]
+
+    def finish(self, classic: Partition) -> Partition:
+        """The best found, or `classic` if nothing beats it, after every single move that gains."""
+        beaten = self.pool and self.pool[0].modularity > classic.modularity + SAME
+        best = self.pool[0].partition if beaten else classic
+        engine, labels = loaded_engine(self.graph, self.resolution), best.labels
+        while True:  # splitting a community that the moves have cut opens new moves
+            begin(engine, np.uint64(0), True, 1, labels.astype(np.uint32))
+            if not settling_sweep(engine):
+                return Partition(self.graph, labels, self.resolution, best._parents)
+            while settling_sweep(engine):
+                pass
+            labels = Partition.from_engine(self.graph, self.resolution, engine).labels
+
+
+class Worker:
+    def __init__(self, search: Search, rng: np.random.Generator, deadline: float = math.inf) -> None:
+        self.search, self.rng, self.deadline = search, rng, deadline
+        self.engine = loaded_engine(search.graph, search.resolution)
+
+    def _must_stop(self) -> bool:
+        return self.search.stop.is_set() or time.monotonic() >= self.deadline
+
+    def _result(self, graph: Graph, engine: np.ndarray) -> Result:
+        return Result(
+            split_into_pieces(engine)[0], Partition.from_pieces(graph, self.search.resolution, engine)
+        )
+
+    def _episode(self, graph: Graph, engine: np.ndarray, n_passes: int, labels: np.ndarray) -> Result | None:
+        """None if it must stop during its first pass. Any later pass is finished."""
+        network, n_slots = self.search.decider
+        begin(engine, np.uint64(self.rng.bit_generator.random_raw()), True, n_passes, labels)
+        run = functools.partial(run_greedy, engine)
+        if network is not None:
+            run = functools.partial(run_gated, engine, network, n_slots, workspace(network, n_slots))
+        started = time.monotonic()
+        while not run(DECISIONS_PER_CALL):
+            head, now, stopping = ENGINE.view(engine, "head"), time.monotonic(), self._must_stop()
+            if stopping and not head["passes_done"]:
+                return None
+            # An agent settles down in its last passes, so a late episode is shortened and not cut off.
+            in_time = (head["passes_done"] + 1) * (self.deadline - started) / (now - started + 1e-9) - 2
+            head["n_passes"] = min(n_passes, max(0 if stopping else in_time, head["passes_done"] + 1))
+        return self._result(graph, engine)
+
+    def _recombine(self, episode_passes: int) -> None:
+        """Search among the groups that all kept partitions agree on, then give single nodes one pass."""
+        graph, parents = self.search.graph, [result.partition.labels for result in self.search.pool]
+        cells = functools.reduce(overlay, parents)
+        coarse = graph.quotient(cells)
+        labels = np.empty(coarse.n_nodes, np.uint32)
+        labels[cells] = parents[0]
+        affordable = RECOMBINING_SHARE * episode_passes * _pass_cost(graph) / _pass_cost(coarse)
+        engine = loaded_engine(coarse, self.search.resolution)
+        found = self._episode(coarse, engine, int(np.clip(affordable, 2, 100)), labels)
+        if found:
+            labels = found.partition.labels[cells].astype(np.uint32)
+            self.search.offer(self._episode(graph, self.engine, 1, labels))
+
+    def _round(self, n_passes: int) -> None:
+        search = self.search
+        search.offer(self._episode(search.graph, self.engine, n_passes, search.start))
+        if len(search.pool) > 1 and not self._must_stop():
+            self._recombine(n_passes)
+
+    def _divide(self, passes: float) -> tuple[int, int]:
+        """A number of rounds, and the length of their episodes, that together cost this many passes."""
+        length = self.search.decider.best_episode_length(self.search.graph)
+        rounds = max(1, round(passes / (length * (1 + RECOMBINING_SHARE) + RECOMBINING_PASSES)))
+        recombinations = rounds - (not self.search.pool)
+        length = (passes - RECOMBINING_PASSES * recombinations) / (
+            rounds + RECOMBINING_SHARE * recombinations
+        )
+        return rounds, max(round(length), min(2, math.ceil(passes)), 1)
+
+    def offer_start(self) -> None:
+        """Enter the starting partition itself, so that the search cannot end below it."""
+        begin(self.engine, np.uint64(0), True, 1, self.search.start)
+        self.search.offer(self._result(self.search.graph, self.engine))
+
+    def spend(self, passes: int) -> None:
+        """A fixed effort, so the seed alone decides the result."""
+        rounds, length = self._divide(passes)
+        for _ in range(rounds):
+            self._round(length)
+            if self._must_stop():
+                break
+
+    def use_the_time(self) -> None:
+        """Rounds until the deadline, sized by how long the last one took."""
+        length = LEAST_PASSES
+        while True:
+            started, recombines = time.monotonic(), bool(self.search.pool)
+            self._round(length)
+            if self._must_stop():
+                return
+            now = time.monotonic()
+            spent = length + recombines * (RECOMBINING_SHARE * length + RECOMBINING_PASSES)
+            length = self._divide(min((self.deadline - now) * spent / (now - started + 1e-9), 1e9))[1]

@@ -1,0 +1,166 @@
+"""Large-radius jets cut out of their events, each with its event's level of pile-up.
+
+They are `Events` of one jet each. `per_event` holds `rho`, `threshold` and the jet's `event`.
+"""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from clustergym.core.compiled.jit import kernel
+from clustergym.core.errors import InputError, real_number, whole_number
+from clustergym.core.ragged import offsets_of
+from clustergym.jets.algorithms.cluster import cluster_jets
+from clustergym.jets.events import Events, concatenate
+from clustergym.jets.kinematics import TWO_PI, direction, directions, is_padding
+from clustergym.jets.pileup.collisions import overlay
+from clustergym.jets.shipped import sample_events
+
+RADIUS, MIN_PT = 0.8, 300.0
+#: Pile-up is measured within this rapidity, in patches of about these sides.
+MAX_RAPIDITY, RHO_PATCH, SOFTKILLER_PATCH = 2.5, 0.55, 0.4
+_EVENTS_AT_ONCE = 50
+#: Jets cut out of their events have about this radius at most, and this pT and size at least.
+_BARE_RADIUS, _BARE_PT, _BARE_SIZE = 1.2, 100.0, 10
+
+
+@kernel
+def _patch_medians(
+    momenta: np.ndarray, offsets: np.ndarray, edge: float, side: float, summed: bool
+) -> np.ndarray:
+    """Each event's median over patches of the pT per area if `summed`, and else of the highest pT."""
+    rows, columns = max(round(2 * edge / side), 1), round(TWO_PI / side)
+    area, medians = 2 * edge * TWO_PI / (rows * columns), np.empty(len(offsets) - 1)
+    for event in range(len(medians)):
+        patches = np.zeros(rows * columns)
+        for row in range(offsets[event], offsets[event + 1]):
+            px, py, pz, energy = momenta[row]
+            rapidity, azimuth = direction(px, py, pz, energy)
+            if abs(rapidity) < edge and not is_padding(momenta, row):
+                at = min(int((rapidity + edge) / (2 * edge) * rows), rows - 1) * columns
+                at += min(int(azimuth / TWO_PI * columns), columns - 1)
+                pt = math.sqrt(px * px + py * py)
+                patches[at] = patches[at] + pt / area if summed else max(patches[at], pt)
+        medians[event] = np.median(patches)
+    return medians
+
+
+def pileup_levels(events: Events, max_rapidity: float = MAX_RAPIDITY) -> dict[str, np.ndarray]:
+    """Each event's `rho`, in GeV per area, and SoftKiller `threshold`, which empties half the patches."""
+    grid = events.momenta, events.offsets, real_number("max_rapidity", max_rapidity, 0.1, 10)
+    return {
+        "rho": _patch_medians(*grid, RHO_PATCH, True),
+        "threshold": _patch_medians(*grid, SOFTKILLER_PATCH, False),
+    }
+
+
+@functools.cache
+def _usual_levels() -> tuple[list[float], list[float]]:
+    """The mean `rho` and `threshold` of the shipped minimum-bias collisions, from none of them to 300."""
+    empty, pool = Events(np.empty((0, 4)), np.zeros(11)), sample_events("minbias")
+    levels = [pileup_levels(overlay(empty, pool, count, 0)) for count in (0, 5, 10, 20, 40, 80, 160, 300)]
+    return [level["rho"].mean() for level in levels], [level["threshold"].mean() for level in levels]
+
+
+def given_levels(n_events: int, rho: Any, threshold: Any = None) -> dict[str, np.ndarray]:
+    """As `pileup_levels`, from a user's numbers. The threshold defaults to the usual one at each `rho`."""
+
+    def checked(name: str, given: Any) -> np.ndarray:
+        values = np.asarray(given)
+        is_valid = values.dtype.kind in "iuf" and np.isfinite(values).all() and (values >= 0).all()
+        if not is_valid or values.shape not in ((), (n_events,)):
+            raise InputError(
+                f"{name} must be a number of at least 0, or one for each of the {n_events} events"
+            )
+        return np.full(n_events, values, np.float64)
+
+    rho = checked("rho", rho)
+    usual = threshold is None
+    return {
+        "rho": rho,
+        "threshold": np.interp(rho, *_usual_levels()) if usual else checked("threshold", threshold),
+    }
+
+
+def are_bare_jets(events: Events, jets: Events, radius: float) -> bool:
+    """Whether most of the events that hold these `large_jets` have no particle outside a hard jet."""
+    holders = np.unique(jets.per_event["event"])[:_EVENTS_AT_ONCE]
+    quiet = events[np.intersect1d(holders, jets.per_event["event"][jets.per_event["rho"] == 0])]
+    quiet = quiet.keep(quiet.momenta[:, 3] > 0)
+    labels = cluster_jets(quiet, "antikt", max(radius, _BARE_RADIUS), min_pt=_BARE_PT).labels
+    outside = np.diff(offsets_of(labels < 0)[quiet.offsets])
+    return 2 * int(np.count_nonzero((outside == 0) & (quiet.counts >= _BARE_SIZE))) > len(holders)
+
+
+def large_jets(
+    events: Events,
+    radius: float,
+    min_pt: float,
+    max_rapidity: float = MAX_RAPIDITY,
+    n_jobs: int = 1,
+    levels: dict[str, np.ndarray] | None = None,
+) -> Events:
+    """The anti-kt jets above `min_pt`. `per_particle["row"]` is a particle's row of `events.momenta`.
+
+    The `levels` of pile-up are measured on the events unless they are given.
+    """
+    found = cluster_jets(events, "antikt", radius, min_pt=min_pt, n_jobs=n_jobs)
+    members, sizes = found.members()
+    event = np.repeat(np.arange(len(events)), found.counts)
+    rows = members + np.repeat(events.offsets[event], sizes)
+    levels = {name: values[event] for name, values in (levels or pileup_levels(events, max_rapidity)).items()}
+    return Events(events.momenta[rows], offsets_of(sizes), {"row": rows}, levels | {"event": event})
+
+
+def _within(events: Events, edge: float) -> Events:
+    """Momenta and `collision` alone, which makes overlaying quicker."""
+    collision = events.per_particle.get("collision", np.zeros(len(events.momenta), np.int32))
+    bare = Events(events.momenta, events.offsets, {"collision": collision})
+    return bare.keep(np.abs(directions(events.momenta)[0]) < edge)
+
+
+def jets_under_pileup(
+    events: Events,
+    minimum_bias: Events,
+    collisions: int | Sequence[int],
+    radius: float = RADIUS,
+    min_pt: float = MIN_PT,
+    seed: int = 0,
+) -> Events:
+    """The central `large_jets` after an overlay, with shuffled rows and the truth `per_particle["hard"]`.
+
+    The events take the numbers of `collisions` in turn.
+    """
+    levels = [whole_number("collisions", count, 0) for count in np.ravel(collisions).tolist()]
+    if not levels:
+        raise InputError("collisions must be a whole number, or a list of some")
+    rng, parts = np.random.default_rng(whole_number("pileup_seed", seed, 0)), []
+    events, minimum_bias = (_within(each.visible(), MAX_RAPIDITY + radius) for each in (events, minimum_bias))
+    for turn, count in enumerate(levels):
+        for first in range(turn, len(events), _EVENTS_AT_ONCE * len(levels)):
+            chosen = np.arange(first, len(events), len(levels))[:_EVENTS_AT_ONCE]
+            piled = overlay(events[chosen], minimum_bias, count, int(rng.integers(2**63)))
+            jets = large_jets(piled, radius, min_pt)
+            order = np.argsort(np.repeat(np.arange(len(jets)), jets.counts) + rng.random(len(jets.momenta)))
+            truth = {"hard": piled.per_particle["collision"][jets.per_particle["row"][order]] == 0}
+            per_jet = jets.per_event | {"event": chosen[jets.per_event["event"]]}
+            parts.append(Events(jets.momenta[order], jets.offsets, truth, per_jet))
+    jets = concatenate(parts)
+    return jets[np.abs(directions(totals(jets))[0]) < MAX_RAPIDITY]
+
+
+def totals(jets: Events, kept: np.ndarray | None = None) -> np.ndarray:
+    """Each jet's four-momentum, of the rows that are `kept`."""
+    rows = slice(None) if kept is None else kept
+    owner = np.repeat(np.arange(len(jets)), jets.counts)[rows]
+    return np.column_stack([np.bincount(owner, axis, len(jets)) for axis in jets.momenta[rows].T])
+
+
+def without_pileup(jets: Events) -> Events:
+    """The same jets with their hard-scatter particles only, as if their events had no pile-up."""
+    bare = jets.keep(jets.per_particle["hard"])
+    bare.per_event |= dict.fromkeys(("rho", "threshold"), np.zeros(len(jets)))
+    return bare
