@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from clustergym.agents.agent import Agent
+from clustergym.agents.cooling import cooling_rule
 from clustergym.core.errors import InputError, whole_number
 from clustergym.core.files import PathLike
 from clustergym.core.jobs import worker_count
@@ -23,7 +24,7 @@ from clustergym.graphs.quality import checked_resolution, numbered_labels
 from clustergym.graphs.search import Decider, Search, Worker, default_passes
 from clustergym.graphs.timed_search import search_on_cluster, search_on_threads, warm_up
 
-AGENTS = ("auto", "pretrained", "greedy", "louvain")
+AGENTS = ("auto", "pretrained", "cooling", "greedy", "louvain")
 _SEARCH_ENV = "LouvainModularity-v0"
 
 
@@ -43,6 +44,8 @@ def _chosen(agent: object) -> Agent | None:
         raise InputError(f"{choices}, not a value of type {type(agent).__name__}")
     if agent in ("auto", "pretrained"):
         return _pretrained()
+    if agent == "cooling":
+        return cooling_rule()
     if agent in ("greedy", "louvain"):
         return None
     if agent not in ENTRY_POINTS and not os.path.exists(agent):  # noqa: PTH110, as Path raises on odd names
@@ -95,8 +98,9 @@ def cluster(
 
     The search never ends below `louvain()` with the same seed, and ends where no single move gains.
 
-    agent: "auto" or "pretrained" for the agent that ships, "greedy" for the same search under the classic
-        rule, "louvain", or an `Agent` or its path. An agent that is not gated plays one episode of its env.
+    agent: "auto" or "pretrained" for the agent that ships, "cooling" or "greedy" for the same search under
+        a tuned hand rule or the classic one, "louvain", or an `Agent` or its path. An agent that is not gated
+        plays one episode of its env.
     time_limit: keep improving for this many seconds, on `n_jobs` threads (-1 for every core). Without it
         the effort is `passes` passes on one thread, and a seed gives one result. Louvain's pass always
         finishes, however short the limit.

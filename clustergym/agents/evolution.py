@@ -22,7 +22,9 @@ from clustergym.graphs.policy import CONTEXT_FEATURES, OPTION_FEATURES, run_gate
 from clustergym.graphs.start import SINGLETONS, begin, loaded_engine
 from clustergym.graphs.state import ENGINE
 
-_GREEDY_GATES = {"link": 1.0, "expected": -1.0, "stay_link": 4e-6, "noise": 1e-6}
+_GREEDY = {"link": 1.0, "expected": -1.0, "stay_link": 4e-6, "noise": 1e-6}
+GREEDY_GATES = np.array([_GREEDY.get(name, 0.0) for name in OPTION_FEATURES])
+N_SLOTS = 4
 #: How far a parameter moves each gate. Scores matter only up to scale, so the link's gate stays 1.
 _REACH = {"link": 0.0, "expected": 0.15}
 DENSE_SHARE = 0.25
@@ -39,7 +41,15 @@ class EvolutionConfig:
     work_penalty: float = 1.0
     #: Nodes times passes in one trial.
     trial_size: int = 60_000
-    n_slots: int = 4
+    n_slots: int = N_SLOTS
+
+
+def gated_agent(layers: Layers, n_slots: int = N_SLOTS) -> Agent:
+    """The agent of LouvainModularity-v0 whose gates these layers compute."""
+    features = OPTION_FEATURES + CONTEXT_FEATURES
+    interface = Interface("LouvainModularity-v0", features, len(features) * n_slots, n_slots)
+    rounded = [(weight.astype(np.float32), bias.astype(np.float32)) for weight, bias in layers]
+    return Agent(interface, "gated", True, rounded)
 
 
 def _dense_graph(rng: np.random.Generator, n_arcs: int) -> Graph:
@@ -87,11 +97,10 @@ class Evolution:
         """The output's bias is fixed at the greedy rule, and the hidden units learn how to depart from it."""
         hidden, n_context = self.config.hidden, len(CONTEXT_FEATURES)
         weight, bias, departure = np.split(parameters, [n_context * hidden, (n_context + 1) * hidden])
-        greedy = np.array([_GREEDY_GATES.get(name, 0.0) for name in OPTION_FEATURES])
         reach = np.array([_REACH.get(name, 0.25) for name in OPTION_FEATURES])
         return [
             (weight.reshape(hidden, n_context), bias),
-            (reach[:, None] * departure.reshape(-1, hidden), greedy),
+            (reach[:, None] * departure.reshape(-1, hidden), GREEDY_GATES),
         ]
 
     def _trial(
@@ -139,13 +148,7 @@ class Evolution:
             self._step(end)
 
     def export(self) -> Agent:
-        features, n_slots = OPTION_FEATURES + CONTEXT_FEATURES, self.config.n_slots
-        interface = Interface("LouvainModularity-v0", features, len(features) * n_slots, n_slots)
-        layers = [
-            (weight.astype(np.float32), bias.astype(np.float32))
-            for weight, bias in self.layers(self.parameters)
-        ]
-        return Agent(interface, "gated", True, layers)
+        return gated_agent(self.layers(self.parameters), self.config.n_slots)
 
     def state_dict(self) -> dict[str, Any]:
         names = "parameters", "momentum", "variance", "num_timesteps"

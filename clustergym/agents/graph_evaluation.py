@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from clustergym.agents.agent import Agent
+from clustergym.agents.cooling import cooling_rule
 from clustergym.agents.task import Report, Row, agreement_columns
 from clustergym.core.errors import InputError
 from clustergym.core.figures import plain_text
 from clustergym.envs.rollout import play
 from clustergym.graphs import Graph, as_graph, louvain, modularity
-from clustergym.graphs.generators import census_graph, hub_graph, planted_graph, team_graph
+from clustergym.graphs.generators import census_graph, correlation_graph, hub_graph, planted_graph, team_graph
 from clustergym.graphs.quality import UNDEFINED
 
 _FORMATS = {
@@ -47,6 +48,7 @@ def unseen_graphs() -> dict[str, Graph]:
         "generated census map": census_graph(20_000, 2001),
         "generated planted groups": planted_graph(5000, 2002),
         "generated hubs": hub_graph(5000, 2003),
+        "generated correlations": correlation_graph(300, 2004),
     }
 
 
@@ -123,7 +125,9 @@ def _rows(agent: Agent, env: Any, graph: Graph, seeds: range) -> list[Row]:
     rows["Louvain"]["seconds"] = (time.perf_counter() - start) / len(seeds)
     if _has_python_louvain() and graph.n_edges <= _MOST_FOR_PYTHON_LOUVAIN:
         rows["python-louvain"] = _python_louvain(scored, env.resolution, seeds)
-    policies = {} if is_louvain else {"greedy rule": "expert"}
+    policies: dict[str, Any] = {} if is_louvain else {"greedy rule": "expert"}
+    if agent.interface.env_id == cooling_rule().interface.env_id:
+        policies["cooling rule"] = cooling_rule().network
     policies |= {env.shortcut_name: "shortcut", env.slot_zero_name: "slot zero", "random": "random"}
     rows |= {name: _played(env, policy, runs) for name, policy in policies.items()}
     reference = rows["Louvain"]["modularity"]

@@ -30,3 +30,11 @@ def test_the_plot_has_a_bar_for_each_row():
     ((rows,), (axes,)) = found.tables.values(), figure.axes
     assert [bar.get_width() for bar in axes.patches] == [row["modularity"] for row in rows]
     assert axes.patches[0].get_width() == pytest.approx(6 / 7 - 1 / 4)
+
+
+def test_the_modularity_agent_stands_beside_both_rules():
+    (rows,) = report("LouvainModularity-v0").tables.values()
+    scores = {row["policy"]: row["modularity"] for row in rows}
+    assert [scores[name] for name in ("agent", "greedy rule", "cooling rule")] == pytest.approx(
+        [6 / 7 - 1 / 4] * 3
+    )
