@@ -145,7 +145,7 @@ def cluster(
     if labels is not None:
         Worker(search, rng).offer_start()
     if time_limit is None:
-        Worker(search, rng).spend(passes or default_passes(graph))
+        Worker(search, rng).spend(passes or default_passes(graph), classic)
     elif (seconds := time_limit - (time.monotonic() - started)) > 0:
         if address:
             search_on_cluster(search, rng.spawn(n_workers), seconds, address)

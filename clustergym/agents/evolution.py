@@ -53,15 +53,17 @@ def gated_agent(layers: Layers, n_slots: int = N_SLOTS) -> Agent:
 
 
 def _dense_graph(rng: np.random.Generator, n_arcs: int) -> Graph:
-    """Weak structure or none, where a move gains little beside the links at stake."""
-    seed, n_groups, kind = int(rng.integers(2**62)), int(rng.integers(3, 16)), rng.random()
+    """One where a move gains little beside the links at stake."""
+    seed, n_groups, kind = int(rng.integers(2**62)), int(rng.integers(3, 25)), rng.random()
     if kind < 1 / 3:
         return correlation_graph(
             round(1.1 * n_arcs**0.5), seed, n_groups=n_groups, signal=rng.uniform(0.02, 0.2)
         )
     n_nodes = round((n_arcs / np.exp(rng.uniform(np.log(0.03), np.log(0.6)))) ** 0.5)
-    contrast = rng.uniform(1.2, 3) if kind < 0.75 else 1.0
-    return random_graph(n_nodes, seed, mean_degree=n_arcs / n_nodes, n_groups=n_groups, contrast=contrast)
+    # From no groups, through those that can just be told from chance at 1, to clear ones.
+    degree, strength = n_arcs / n_nodes, max(rng.uniform(-0.8, 3.5), 0)
+    contrast = 1 + strength * n_groups / degree**0.5
+    return random_graph(n_nodes, seed, mean_degree=degree, n_groups=n_groups, contrast=contrast)
 
 
 def training_graph(rng: np.random.Generator, n_nodes: int) -> Graph:

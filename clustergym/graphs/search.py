@@ -27,6 +27,8 @@ POOL = 4
 LEAST_PASSES = 6
 #: A recombination costs about this share of an episode, and this many passes besides.
 RECOMBINING_SHARE, RECOMBINING_PASSES = 0.3, 3
+#: From this many neighbours a node, a graph counts as dense.
+DENSE = 40
 #: Modularities this close may differ by rounding alone.
 SAME = 1e-12
 
@@ -154,13 +156,19 @@ class Worker:
         begin(self.engine, np.uint64(0), True, 1, self.search.start)
         self.search.offer(self._result(self.search.graph, self.engine))
 
-    def spend(self, passes: int) -> None:
+    def spend(self, passes: int, classic: Partition) -> None:
         """A fixed effort, so the seed alone decides the result."""
         rounds, length = self._divide(passes)
         for _ in range(rounds):
             self._round(length)
             if self._must_stop():
-                break
+                return
+        search = self.search
+        # Dense groups, once merged, are hard to part, and Louvain mostly merges other ones.
+        if len(search.graph.indices) >= DENSE * search.graph.n_nodes:
+            search.offer(Result(classic.modularity, classic))
+            if len(search.pool) > 1:
+                self._recombine(RECOMBINING_PASSES)
 
     def use_the_time(self) -> None:
         """Rounds until the deadline, sized by how long the last one took."""

@@ -19,8 +19,9 @@ LONGEST_EPOCH = 30.0
 def warm_up(decider: Decider) -> None:
     """Kernels load or compile on first use, and that must not eat the time."""
     search = Search(Graph.from_edges([0], [1], nodes=2), 1.0, decider, None, threading.Event())
-    Worker(search, np.random.default_rng(0)).spend(1)
-    search.finish(louvain(search.graph))
+    classic = louvain(search.graph)
+    Worker(search, np.random.default_rng(0)).spend(1, classic)
+    search.finish(classic)
 
 
 def search_on_threads(search: Search, rngs: list[np.random.Generator], seconds: float) -> None:

@@ -1,5 +1,7 @@
 """What `cluster` promises on every graph, whoever decides and however soon it must stop."""
 
+import pickle
+import random
 import threading
 from dataclasses import replace
 from functools import partial
@@ -14,7 +16,7 @@ from hypothesis import strategies as st
 from clustergym import cluster
 from clustergym.agents.agent import Agent
 from clustergym.core.network import workspace
-from clustergym.graphs import as_graph, generators, louvain, search
+from clustergym.graphs import as_graph, generators, louvain, search, timed_search
 from clustergym.graphs.generators import census_graph, correlation_graph, random_graph, team_graph
 from clustergym.graphs.policy import OPTION_FEATURES, run_gated
 from clustergym.graphs.start import SINGLETONS, begin, loaded_engine
@@ -95,6 +97,16 @@ def test_on_dense_graphs_the_agent_beats_the_greedy_rule_and_not_just_the_floor(
     assert learned > greedy
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_on_dense_graphs_with_many_groups_it_reaches_leidens_modularity(seed):
+    igraph = pytest.importorskip("igraph")
+    graph = random_graph(1200, seed, mean_degree=250, n_groups=20, contrast=3.6)
+    converted = igraph.Graph(graph.n_nodes, np.column_stack(graph.edges()[:2]))
+    random.seed(seed)
+    leiden = np.mean([converted.community_leiden("modularity").modularity for _ in range(3)])
+    assert cluster(graph, seed=seed).modularity >= leiden
+
+
 def test_an_agent_trained_on_sparse_graphs_alone_still_works():
     graph = team_graph(2000, 5000, mixing=0.4)
     assert cluster(graph, SPARSE_TRAINED).modularity > cluster(graph, "greedy").modularity
@@ -123,6 +135,17 @@ def test_a_stop_at_any_moment_gives_a_finished_result(monkeypatch, options, chec
     found = cluster(graph, stop=StopsLater(), **options)
     assert found.modularity >= louvain(graph).modularity
     assert best_single_move(graph, found.labels, 1) < 1e-11
+
+
+def test_a_search_shared_among_machines_keeps_the_promises(monkeypatch):
+    monkeypatch.setattr(
+        timed_search, "run_jobs", lambda work, jobs, *_, **__: map(work, pickle.loads(pickle.dumps(jobs)))
+    )
+    graph = team_graph(1500, mixing=0.4)
+    for seconds in (1e-6, 0.3):
+        found = cluster(graph, time_limit=seconds, address="stand-in")
+        assert found.modularity >= louvain(graph).modularity
+        assert best_single_move(graph, found.labels, 1) < 1e-11
 
 
 def test_a_few_nodes_that_chase_each_other_do_not_use_up_the_budget():
