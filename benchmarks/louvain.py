@@ -4,14 +4,15 @@ import tempfile
 from functools import partial
 
 import numpy as np
+import scipy.io
 
 from benchmarks import peers
 from benchmarks.common import (
     all_real_graphs,
-    graph_file,
     median_times,
     peak_megabytes,
     python,
+    real_graph,
     run_parts,
     state_sized,
 )
@@ -48,8 +49,9 @@ def quality() -> None:
 
 
 def command() -> None:
-    file = graph_file("de2010")
     with tempfile.TemporaryDirectory() as folder:
+        file = f"{folder}/de2010.mtx"
+        scipy.io.mmwrite(file, real_graph("de2010").to_scipy().astype(int), symmetry="symmetric")
         ours = partial(python, "-m", "clustergym", "cluster", file, "--output", f"{folder}/out.csv")
         ours()
         times = median_times(

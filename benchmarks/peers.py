@@ -5,6 +5,7 @@ The call takes a seed and does only the clustering; `labels` turns its result in
 
 import os
 import random
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -48,9 +49,9 @@ def _with_igraph(graph: Graph, method: str, **options: Any) -> Run:
     converted, weights = igraph.Graph(graph.n_nodes, np.column_stack(graph.edges()[:2])), _weights(graph)
     listed = None if weights is None else weights.tolist()
 
-    def run(seed: int) -> Any:
+    def run(seed: int, **more: Any) -> Any:
         random.seed(seed)
-        return getattr(converted, method)(weights=listed, **options)
+        return getattr(converted, method)(weights=listed, **options, **more)
 
     return run
 
@@ -61,6 +62,25 @@ def igraph_louvain(graph: Graph) -> Run:
 
 def igraph_leiden(graph: Graph, iterations: int) -> Run:
     return _with_igraph(graph, "community_leiden", objective_function="modularity", n_iterations=iterations)
+
+
+def igraph_leiden_for(graph: Graph) -> Callable[[int, float], Any]:
+    """The call also takes seconds. Leiden goes on, two iterations at a time, and restarts when it stalls.
+
+    It keeps its best, and may finish the iterations under way, so it never has less than the time given.
+    """
+    iterate: Any = igraph_leiden(graph, 2)
+
+    def run(seed: int, seconds: float) -> Any:
+        deadline, seeds = time.perf_counter() + seconds, random.Random(seed)
+        best = last = iterate(seed)
+        while time.perf_counter() < deadline:
+            found = iterate(seeds.getrandbits(32), initial_membership=last and last.membership)
+            best = found if found.quality > best.quality else best
+            last = None if last and found.quality <= last.quality + 1e-12 else found
+        return best
+
+    return run
 
 
 def python_louvain(graph: Graph) -> Run:
