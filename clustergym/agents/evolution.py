@@ -22,7 +22,9 @@ from clustergym.graphs.generators import (
 )
 from clustergym.graphs.graph import Graph
 
-_GREEDY_GATES = {"link": 1.0, "expected": -1.0, "stay_link": 4e-6, "noise": 1e-6}
+_GREEDY = {"link": 1.0, "expected": -1.0, "stay_link": 4e-6, "noise": 1e-6}
+GREEDY_GATES = np.array([_GREEDY.get(name, 0.0) for name in OPTION_FEATURES])
+N_SLOTS = 4
 #: How far a parameter moves each gate. Scores matter only up to scale, so the link's gate stays 1.
 _REACH = {"link": 0.0, "expected": 0.15}
 DENSE_SHARE = 0.25
@@ -39,19 +41,29 @@ class EvolutionConfig:
     work_penalty: float = 1.0
     #: Nodes times passes in one trial.
     trial_size: int = 60_000
-    n_slots: int = 4
+    n_slots: int = N_SLOTS
+
+
+def gated_agent(layers: Layers, n_slots: int = N_SLOTS) -> Agent:
+    """The agent of LouvainModularity-v0 whose gates these layers compute."""
+    features = OPTION_FEATURES + CONTEXT_FEATURES
+    interface = Interface("LouvainModularity-v0", features, len(features) * n_slots, n_slots)
+    rounded = [(weight.astype(np.float32), bias.astype(np.float32)) for weight, bias in layers]
+    return Agent(interface, "gated", True, rounded)
 
 
 def _dense_graph(rng: np.random.Generator, n_arcs: int) -> Graph:
-    """Weak structure or none, where a move gains little beside the links at stake."""
-    seed, n_groups, kind = int(rng.integers(2**62)), int(rng.integers(3, 16)), rng.random()
+    """One where a move gains little beside the links at stake."""
+    seed, n_groups, kind = int(rng.integers(2**62)), int(rng.integers(3, 25)), rng.random()
     if kind < 1 / 3:
         return correlation_graph(
             round(1.1 * n_arcs**0.5), seed, n_groups=n_groups, signal=rng.uniform(0.02, 0.2)
         )
     n_nodes = round((n_arcs / np.exp(rng.uniform(np.log(0.03), np.log(0.6)))) ** 0.5)
-    contrast = rng.uniform(1.2, 3) if kind < 0.75 else 1.0
-    return random_graph(n_nodes, seed, mean_degree=n_arcs / n_nodes, n_groups=n_groups, contrast=contrast)
+    # From no groups, through those that can just be told from chance at 1, to clear ones.
+    degree, strength = n_arcs / n_nodes, max(rng.uniform(-0.8, 3.5), 0)
+    contrast = 1 + strength * n_groups / degree**0.5
+    return random_graph(n_nodes, seed, mean_degree=degree, n_groups=n_groups, contrast=contrast)
 
 
 def training_graph(rng: np.random.Generator, n_nodes: int) -> Graph:
@@ -87,11 +99,10 @@ class Evolution:
         """The output's bias is fixed at the greedy rule, and the hidden units learn how to depart from it."""
         hidden, n_context = self.config.hidden, len(CONTEXT_FEATURES)
         weight, bias, departure = np.split(parameters, [n_context * hidden, (n_context + 1) * hidden])
-        greedy = np.array([_GREEDY_GATES.get(name, 0.0) for name in OPTION_FEATURES])
         reach = np.array([_REACH.get(name, 0.25) for name in OPTION_FEATURES])
         return [
             (weight.reshape(hidden, n_context), bias),
-            (reach[:, None] * departure.reshape(-1, hidden), greedy),
+            (reach[:, None] * departure.reshape(-1, hidden), GREEDY_GATES),
         ]
 
     def _trial(
@@ -139,13 +150,7 @@ class Evolution:
             self._step(end)
 
     def export(self) -> Agent:
-        features, n_slots = OPTION_FEATURES + CONTEXT_FEATURES, self.config.n_slots
-        interface = Interface("LouvainModularity-v0", features, len(features) * n_slots, n_slots)
-        layers = [
-            (weight.astype(np.float32), bias.astype(np.float32))
-            for weight, bias in self.layers(self.parameters)
-        ]
-        return Agent(interface, "gated", True, layers)
+        return gated_agent(self.layers(self.parameters), self.config.n_slots)
 
     def state_dict(self) -> dict[str, Any]:
         names = "parameters", "momentum", "variance", "num_timesteps"
