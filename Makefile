@@ -14,7 +14,7 @@ demo: $(VENV)/.train
 	$(BIN)/clustergym evaluate $(AGENT) $(graph)
 
 test: $(VENV)/.test
-	$(BIN)/pytest -q
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
 # Every array access in compiled code is checked.
 test-bounds: $(VENV)/.test

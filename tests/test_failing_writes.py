@@ -12,7 +12,7 @@ import pytest
 
 from clustergym.agents.agent import Agent
 from clustergym.core.figures import saved_figure
-from clustergym.graphs.readers import write_communities
+from clustergym.graphs import write_communities
 from clustergym.jets import cluster_jets, sample_events, write_events, write_jets
 
 

@@ -79,8 +79,10 @@ def _from_table(x: Any, options: GraphOptions) -> Graph:
 
     if hasattr(x, "iloc") and x.ndim == 1 and x.index.nlevels == 2:  # what counting pairs gives
         x = x.rename_axis(["source", "target"]).to_frame("weight")
+    if hasattr(x, "collect_schema") and hasattr(x, "collect"):  # a lazy frame
+        x = x.collect()
     if hasattr(x, "columns"):
-        return from_table(frame_table(x.collect() if hasattr(x, "collect") else x), options)
+        return from_table(frame_table(x), options)
     if isinstance(x, np.ndarray) and x.ndim == 2:
         return from_table(FrameTable(range(x.shape[1]), x.T), options)
     is_view = isinstance(x, Mapping) and hasattr(x, "data")  # networkx's graph.edges

@@ -50,7 +50,7 @@ def test_cluster_prints_or_writes_the_same_csv(edges, tmp_path):
 def test_ctrl_c_returns_the_best_so_far(edges):
     script = """
 import signal, threading, os
-from clustergym.graphs.search import Worker
+from clustergym.graphs.search.pool import Worker
 from clustergym.cli import main
 use_the_time = Worker.use_the_time
 def interrupted(worker):

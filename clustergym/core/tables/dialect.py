@@ -152,7 +152,7 @@ def _differs(cells: list[str], below: list[list[str]]) -> bool:
     """Whether a row of unfamiliar titles differs from the rows below as no row of data would."""
     below = [row for row in below if row != cells]  # files joined end to end repeat their header
     columns = [[row[at] for row in below if at < len(row)] for at in range(min(len(cells), 20))]
-    if not cells[0] and len(cells) > 2:  # a data frame's unnamed index
+    if not cells[0] and (len(cells) > 2 or cells[1:] == ["0"]):  # a data frame's unnamed index
         return True
     if cells == [str(at) for at in range(len(cells))]:  # pandas' default titles
         return bool(below) and not any(cell.isdigit() for column in columns[:2] for cell in column)

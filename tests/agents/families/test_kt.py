@@ -63,9 +63,9 @@ def test_train_evaluate_and_run_on_a_users_file(tmp_path, monkeypatch, algorithm
 
 
 def test_options_that_do_not_apply_are_refused(tmp_path):
-    with pytest.raises(InputError, match="undirected option is for graph files"):
+    with pytest.raises(InputError, match="no option 'undirected'"):
         run("evaluate", "KtCluster-v0", "--undirected")
-    with pytest.raises(InputError, match="collection option is for event files"):
+    with pytest.raises(InputError, match="no option 'collection'"):
         run("evaluate", "LouvainCluster-v0", "--collection", "towers")
     with pytest.raises(InputError, match="--n-jets is for the classic algorithms"):
         run("jets", tmp_path / "events.npz", "--agent", "KtCluster-v0", "--n-jets", 2)

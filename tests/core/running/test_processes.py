@@ -16,7 +16,7 @@ SCRIPT = """
 import math, os, signal, subprocess, sys, time
 from multiprocessing.connection import Connection
 from pathlib import Path
-from clustergym.core.jobs import run_jobs
+from clustergym.core.running.jobs import run_jobs
 
 def die_while_answering(job):
     if job == 1 and not Path("died").exists():

@@ -13,7 +13,8 @@ import vector
 from benchmarks.jets_reference import to_awkward
 from clustergym import jets as package
 from clustergym.core.errors import InputError
-from clustergym.jets import cluster_jets, read_events, sample_events, storage, stream_events, write_events
+from clustergym.jets import cluster_jets, read_events, sample_events, stream_events, write_events
+from clustergym.jets.writers import events as writer
 
 pytestmark = pytest.mark.filterwarnings("ignore:serializing objects with pickle")
 
@@ -147,7 +148,7 @@ def test_parquet_is_plain_to_other_libraries_and_theirs_to_us(tmp_path, sample):
 @pytest.mark.parametrize("suffix", [".parquet", ".npz"])
 def test_a_newer_version_is_refused(tmp_path, sample, monkeypatch, suffix):
     with monkeypatch.context() as patch:
-        patch.setattr(storage, "VERSION", 2)
+        patch.setattr(writer, "VERSION", 2)
         write_events(sample, tmp_path / f"events{suffix}")
     with pytest.raises(InputError, match="format version 2"):
         read_events(tmp_path / f"events{suffix}")

@@ -7,8 +7,7 @@ from typing import Any
 from clustergym.agents.agent import Agent
 from clustergym.agents.families.graphs.evaluation import evaluate_on_graphs, unseen_graphs, validate
 from clustergym.agents.families.task import IMITATION_SETTINGS, Report, Task
-from clustergym.core.errors import InputError
-from clustergym.graphs import Graph, read_graph
+from clustergym.graphs import Graph, GraphOptions, read_graph
 
 #: Network, loss, rate, discount and steps are the paper's. It gives no replay or exploration settings.
 PAPER_SETTINGS = {
@@ -33,8 +32,7 @@ PAPER_SETTINGS = {
 
 
 def _read(files: Sequence[Path], reading: dict[str, Any]) -> dict[str, Graph]:
-    for name in sorted({"collection", "limit"} & set(reading)):
-        raise InputError(f"the {name} option is for event files; this env reads graphs")
+    GraphOptions.of(**reading)  # refused even where there is no file to read
     return {str(file): read_graph(file, **reading) for file in files}
 
 

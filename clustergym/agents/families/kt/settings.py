@@ -8,13 +8,14 @@ from typing import Any
 from clustergym.agents.agent import Agent
 from clustergym.agents.families.kt.evaluation import evaluate_on_events, score_policy
 from clustergym.agents.families.task import IMITATION_SETTINGS, Report, Task
-from clustergym.jets import Events, concatenate, read_events, sample_events
+from clustergym.jets import EventOptions, Events, concatenate, read_events, sample_events
 
 #: The shipped processes, split three ways.
 _TRAINING, _VALIDATION, _UNSEEN = ("qcd", "tt"), ("tth",), ("zprime", "boosted-top", "boosted-w")
 
 
 def read_visible(files: Sequence[Path], reading: dict[str, Any]) -> dict[str, Events]:
+    EventOptions.of(**reading)  # refused even where there is no file to read
     return {str(file): read_events(file, **reading).visible() for file in files}
 
 

@@ -154,7 +154,7 @@ def weight_column(table: Table, options: GraphOptions, ends: tuple[int, int], de
 
 def unused_numbers(table: Table, ends: tuple[int, int]) -> list[str]:
     """The titles of the columns that a user might have meant as weights."""
-    never = re.compile(rf"|.*id|{_TIME}|label|key|type|unnamed0|{_ROW_NUMBER.pattern}")
+    never = re.compile(rf"|.*id|{_TIME}|from|to|start|end|label|key|type|unnamed0|{_ROW_NUMBER.pattern}")
     columns = [at for at, title in enumerate(table.titles) if not never.fullmatch(simplified(title))]
     return [table.titles[at] for at in columns if at not in ends and all_numbers(table.sample[at])]
 

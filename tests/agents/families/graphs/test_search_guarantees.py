@@ -21,8 +21,8 @@ from clustergym.graphs.engine.gated import OPTION_FEATURES, run_gated
 from clustergym.graphs.engine.start import SINGLETONS, begin, loaded_engine
 from clustergym.graphs.engine.state import ENGINE
 from clustergym.graphs.generators import census_graph, correlation_graph, random_graph, team_graph
+from clustergym.graphs.search import pool as search
 from clustergym.graphs.search import timed as timed_search
-from clustergym.graphs.search.pool import pool as search
 from tests.graphs.strategies import all_connected, multigraphs
 
 SPARSE_TRAINED = Path(__file__).parents[3] / "stored/gated-agent-v1.safetensors"
