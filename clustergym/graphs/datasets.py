@@ -18,9 +18,23 @@ TIMEOUT_SECONDS = 30
 def load_dataset(
     name: str, *, undirected: bool = False, weight: str | None = "weight", base_url: str | None = None
 ) -> Graph:
-    """A graph named as "Group/name", or a census graph named as "or2010"; fetched on first use.
+    """Read a graph of the collection, which is fetched on first use.
 
-    `base_url`, or else `CLUSTERGYM_DATASET_URL`, names a mirror of the collection.
+    Args:
+        name: "Group/name", or a state's census graph as in "or2010".
+        undirected: accept a directed graph, and add its two directions' weights.
+        weight: `None` ignores the weights.
+        base_url: a mirror of the collection; by default `CLUSTERGYM_DATASET_URL`, or else its own site.
+
+    Returns:
+        The graph, whose nodes are the matrix's row numbers, from 1.
+
+    Raises:
+        InputError: if it cannot be fetched. The message says where to put a copy.
+
+    Example:
+        >>> load_dataset("Newman/karate")
+        Graph(34 nodes, 78 edges)
     """
     path = dataset_path(name)
     if not path.is_file():
@@ -30,12 +44,35 @@ def load_dataset(
 
 
 def is_cached(name: str) -> bool:
-    """Whether `load_dataset(name)` needs no network."""
+    """Whether `load_dataset(name)` needs no network.
+
+    Args:
+        name: as for `load_dataset`.
+
+    Returns:
+        True if its archive is in the cache. Nothing is fetched.
+
+    Example:
+        >>> graph = load_dataset("Newman/karate")
+        >>> is_cached("Newman/karate")
+        True
+    """
     return dataset_path(name).is_file()
 
 
 def dataset_path(name: str) -> Path:
-    """Where the dataset's archive is kept, or would be. One downloaded by hand can be put there."""
+    """Where the dataset's archive is kept, or would be. One downloaded by hand can be put there.
+
+    Args:
+        name: as for `load_dataset`.
+
+    Returns:
+        A path in the user's cache folder, or in `CLUSTERGYM_CACHE` if that is set.
+
+    Example:
+        >>> dataset_path("or2010").parts[-2:]
+        ('DIMACS10', 'or2010.tar.gz')
+    """
     full_name = f"DIMACS10/{name.lower()}" if re.fullmatch(r"[A-Za-z]{2}2010", name) else name
     if not re.fullmatch(r"\w[\w.-]*/\w[\w.+-]*", full_name, re.ASCII):
         raise InputError(

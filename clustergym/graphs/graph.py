@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -49,9 +49,21 @@ class EdgeWeightError(InputError):
 class Graph:
     """An undirected graph with non-negative weights. Make one with `as_graph` or `Graph.from_edges`.
 
-    Node `i` is called `nodes[i]`. Its neighbours are `indices[indptr[i]:indptr[i + 1]]`, in input order,
-    and `weights` runs beside `indices`. An edge is in both its rows, and a self-loop once in its row.
-    `n_edges` counts distinct unordered pairs, self-loops included.
+    Node `i` is called `nodes[i]`. Its neighbours are `indices[indptr[i]:indptr[i + 1]]`, in input order.
+    An edge is in both its rows, and a self-loop once in its row. A graph cannot be changed.
+
+    Attributes:
+        nodes: the nodes' names, in the order of their indices.
+        n_nodes: how many there are.
+        n_edges: the number of distinct unordered pairs, self-loops included.
+        indptr: where each node's row starts in `indices` and `weights`, and where the last ends.
+        indices: the neighbours' indices, row by row.
+        weights: the weight of the edge to each of those.
+
+    Example:
+        >>> graph = Graph.from_edges([0, 1], [1, 2], nodes=["a", "b", "c"])
+        >>> [graph.nodes[i] for i in graph.indices[graph.indptr[1] : graph.indptr[2]]]
+        ['a', 'c']
     """
 
     __slots__ = ("__weakref__", "indices", "indptr", "n_edges", "n_nodes", "nodes", "weights")
@@ -74,7 +86,21 @@ class Graph:
         *,
         nodes: int | Iterable[Hashable],
     ) -> Graph:
-        """Join node indices pairwise; parallel edges add. `nodes` is a count or the nodes' names."""
+        """Join node indices pairwise; parallel edges add.
+
+        Args:
+            sources: the index of one end of each edge.
+            targets: the index of its other end.
+            weights: finite and at least 0; by default all 1.
+            nodes: their number, or their names in the order of their indices.
+
+        Returns:
+            The graph, with any node that no edge names left isolated.
+
+        Example:
+            >>> Graph.from_edges([0, 1, 1], [1, 0, 2], nodes=4)
+            Graph(4 nodes, 2 edges)
+        """
         names = _names(nodes)
         return _freeze(_compress(*_checked(sources, targets, weights, names), len(names), True), names)
 
@@ -89,7 +115,22 @@ class Graph:
     ) -> Graph:
         """As `from_edges`, for input that lists each edge in both directions, as a matrix does.
 
-        Input that is not symmetric is refused; with `undirected`, its two directions' weights add.
+        Args:
+            sources: the index of each arc's tail.
+            targets: the index of its head.
+            weights: finite and at least 0; by default all 1.
+            nodes: their number, or their names in the order of their indices.
+            undirected: accept input that is not symmetric, and add its two directions' weights.
+
+        Returns:
+            The graph, in which two opposite arcs are one edge.
+
+        Raises:
+            InputError: if the arcs are not symmetric, and `undirected` is not set.
+
+        Example:
+            >>> Graph.from_arcs([0, 1], [1, 0], [2, 3], nodes=2, undirected=True).edges()[2]
+            array([5.])
         """
         names = _names(nodes)
         tails, heads, values = _checked(sources, targets, weights, names)
@@ -115,26 +156,59 @@ class Graph:
         return _freeze(_compress(tails, heads, values, len(names), True), names)
 
     def edges(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Sources, targets and weights, each edge once, as `from_edges` takes them."""
+        """List each edge once.
+
+        Returns:
+            Sources, targets and weights, as `from_edges` takes them. No source is above its target.
+
+        Example:
+            >>> [column.tolist() for column in Graph.from_edges([2], [0], [0.5], nodes=3).edges()]
+            [[0], [2], [0.5]]
+        """
         sources = _row_numbers(self.indptr)
         once = sources <= self.indices
         return sources[once], self.indices[once], self.weights[once]
 
     def quotient(self, groups: np.ndarray) -> Graph:
-        """The graph whose nodes are these groups, numbered from 0. Weight inside a group becomes its loop.
+        """Contract groups of nodes. The weight inside a group becomes its self-loop.
 
-        Weights are divided by the largest, so that their sums cannot overflow.
+        Args:
+            groups: each node's group, numbered from 0.
+
+        Returns:
+            A node for each group. Weights are divided by this graph's largest, so that sums cannot overflow.
+
+        Example:
+            >>> path = Graph.from_edges([0, 1], [1, 2], [4, 2], nodes=3)
+            >>> path.quotient(np.array([0, 0, 1])).to_scipy().toarray().tolist()
+            [[1.0, 0.5], [0.5, 0.0]]
         """
         sources, targets, weights = self.edges()
         scaled = weights / (weights.max(initial=0) or 1)
         return Graph.from_edges(groups[sources], groups[targets], scaled, nodes=int(groups.max()) + 1)
 
     def without_weights(self) -> Graph:
-        """The same edges, each of weight 1."""
+        """Forget the weights.
+
+        Returns:
+            The same nodes and edges, each edge of weight 1.
+
+        Example:
+            >>> Graph.from_edges([0], [1], [7], nodes=2).without_weights().edges()[2]
+            array([1.])
+        """
         return _freeze((self.indptr, self.indices, np.ones(len(self.indices))), self.nodes)
 
     def to_networkx(self) -> networkx.Graph:
-        """A networkx copy, with the weights under "weight"."""
+        """Copy the graph to networkx.
+
+        Returns:
+            A graph of the same node names, with the weights under "weight".
+
+        Example:
+            >>> Graph.from_edges([0], [1], [7], nodes=["a", "b"]).to_networkx()["a"]["b"]
+            {'weight': 7.0}
+        """
         import networkx
 
         sources, targets, weights = (column.tolist() for column in self.edges())
@@ -145,7 +219,15 @@ class Graph:
         return graph
 
     def to_scipy(self) -> scipy.sparse.csr_array:
-        """A copy as a symmetric matrix in node order, whose diagonal holds the self-loops' weights."""
+        """Copy the graph to a sparse matrix.
+
+        Returns:
+            A symmetric matrix in node order, whose diagonal holds the self-loops' weights.
+
+        Example:
+            >>> Graph.from_edges([0, 1], [1, 1], [7, 2], nodes=2).to_scipy().toarray().tolist()
+            [[0.0, 7.0], [7.0, 2.0]]
+        """
         import scipy.sparse
 
         index = scipy.sparse.get_index_dtype(maxval=max(len(self.indices), self.n_nodes))
@@ -160,7 +242,7 @@ class Graph:
 
     __delattr__ = __setattr__
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[Callable[[Rows, Nodes], Graph], tuple[Rows, Nodes]]:
         return _freeze, ((self.indptr, self.indices, self.weights), self.nodes)
 
     def __deepcopy__(self, memo: object) -> Graph:
