@@ -6,7 +6,7 @@ AGENT := runs/demo.safetensors
 export GRAPH
 graph = $(if $(value GRAPH),"$$GRAPH" $(OPTIONS))
 
-.PHONY: demo test test-bounds test-rllib lint bench
+.PHONY: demo test test-bounds test-rllib lint docs bench
 
 demo: $(VENV)/.train
 	$(if $(graph),@$(BIN)/clustergym cluster $(graph) --agent louvain --json > /dev/null)
@@ -32,6 +32,9 @@ lint: $(VENV)/.test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.test
+	$(BIN)/mkdocs build --strict
 
 bench: $(VENV)/.bench
 

@@ -103,6 +103,18 @@ class Run:
 
 
 def checkpoint_path(output: PathLike) -> Path:
+    """Where a run keeps its checkpoint until it ends.
+
+    Args:
+        output: the agent file that the run will write.
+
+    Returns:
+        A path beside it.
+
+    Example:
+        >>> checkpoint_path("agent.safetensors").name
+        'agent.checkpoint.safetensors'
+    """
     return Path(output).with_suffix(".checkpoint.safetensors")
 
 
