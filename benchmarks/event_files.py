@@ -2,6 +2,13 @@
 
 from pathlib import Path
 
+import awkward as ak
+import numpy as np
+import pandas as pd
+import uproot
+import vector
+
+from benchmarks.jets_reference import to_awkward
 from clustergym.jets import Events, write_events
 
 #: Per ending: the file's opening, an event's opening, a particle's row, an event's close, the file's close.
@@ -25,6 +32,30 @@ _TEXT = {
 }
 
 
+def write_top_tagging(path, events, label_type=int, **options):
+    padded = np.zeros((len(events), 200, 4), np.float32)
+    for row, event in zip(padded, events, strict=True):
+        row[: len(event[:200])] = event[:200, [3, 0, 1, 2]]
+    table = pd.DataFrame(
+        padded.reshape(-1, 800), columns=[f"{a}_{i}" for i in range(200) for a in ("E", "PX", "PY", "PZ")]
+    )
+    signal = np.arange(len(events)) % 2
+    truth = {"truthE": 500, "truthPX": 400, "truthPY": 0, "truthPZ": 100}
+    extra = {name: np.float32(value * signal) for name, value in truth.items()} | {
+        "ttv": 0,
+        "is_signal_new": signal.astype(label_type),
+    }
+    pd.concat([table, pd.DataFrame(extra)], axis=1).to_hdf(path, key="table", **options)
+
+
+def write_root(path, events):
+    particles = vector.Array(to_awkward(events))
+    fields = {name: getattr(particles, name) for name in ("pt", "eta", "phi", "mass")}
+    with uproot.recreate(path) as file:
+        branches = {"PFCands": ak.zip(fields), "Jet": ak.zip(fields)[:, :2]}
+        file.mktree("Events", {name: values.type for name, values in branches.items()}).extend(branches)
+
+
 def write_event_file(events: Events, path: Path) -> None:
     if path.suffix in _TEXT:
         opening, before, row, after, close = _TEXT[path.suffix]
@@ -35,8 +66,6 @@ def write_event_file(events: Events, path: Path) -> None:
                 file.write(template % tuple(event.ravel().tolist()) + after)
             file.write(close)
     elif path.suffix in (".root", ".h5"):
-        from tests.jets.test_binary_files import write_root, write_top_tagging
-
         (write_root if path.suffix == ".root" else write_top_tagging)(path, events)
     else:
         write_events(events, path)

@@ -73,7 +73,8 @@ class Agent:
             w.ndim != 2 or not w.size or b.shape != w.shape[:1] for w, b in self.layers
         ):
             return False
-        n_features, n_inputs, n_actions = len(self.interface.features), *self._sizes
+        n_features = len(self.interface.features)
+        n_inputs, n_actions = self.interface.n_inputs, self.interface.n_actions
         if n_features * n_actions not in (0, n_inputs) or not (n_features or self.kind == "flat"):
             return False
         widths = [(before.shape[0], after.shape[1]) for (before, _), (after, _) in pairwise(self.layers)]
@@ -87,10 +88,6 @@ class Agent:
             "gated": sum(ends) == n_features and self.masked,
         }
         return ends_fit.get(self.kind, False) and all(given == taken for given, taken in widths)
-
-    @property
-    def _sizes(self) -> tuple[int, int]:
-        return self.interface.n_inputs, self.interface.n_actions
 
     @cached_property
     def network(self) -> Network:
@@ -143,7 +140,8 @@ class Agent:
             (3,)
         """
         batch = np.array(observation, np.float32, order="C", ndmin=2)
-        n_features, (n_inputs, n_actions) = len(self.interface.features), self._sizes
+        n_features = len(self.interface.features)
+        n_inputs, n_actions = self.interface.n_inputs, self.interface.n_actions
         if self.network.takes_any_slot_count:
             n_actions = max(batch.shape[-1] // n_features, 1)
             n_inputs = n_actions * n_features

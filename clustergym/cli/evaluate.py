@@ -1,6 +1,7 @@
 """`clustergym evaluate`."""
 
 import json
+import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,34 +9,18 @@ import typer
 
 from clustergym.cli import options
 from clustergym.cli.reading import EVENTS, GRAPHS, reads
+from clustergym.cli.tables import print_table
 
 if TYPE_CHECKING:
     from clustergym.agents.families.task import Report
 
-_MOST_IN_A_CELL = 7
-
-
-def _cell(value: Any, style: str) -> str:
-    if isinstance(value, list):
-        shown = " ".join(_cell(each, style).removesuffix("%") for each in value[:_MOST_IN_A_CELL])
-        return shown + " ..." * (len(value) > _MOST_IN_A_CELL)
-    return "-" if value is None else format(value, style)
-
 
 def print_report(report: "Report") -> None:
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
     for title, rows in report.tables.items():
-        table = Table(title=Text(title), title_justify="left", box=None, pad_edge=False)
-        for name, style in report.formats.items():
-            table.add_column(name.replace("_", " "), justify="right" if style else "left")
-        for row in rows:
-            table.add_row(*(Text(_cell(row.get(name), style)) for name, style in report.formats.items()))
-        Console(width=200).print(table)
+        print(title)
+        print_table([{name: [row.get(name) for row in rows] for name in report.formats}], report.formats)
         print()
-    Console().print(Text(report.notes))
+    print(textwrap.fill(report.notes, 100))
 
 
 @reads(GRAPHS | EVENTS)
@@ -61,9 +46,10 @@ def evaluate(
     """
     from clustergym.agents.agent import Agent
     from clustergym.agents.families.registry import task_for
-    from clustergym.core.figures import saved_figure
+    from clustergym.core.figures import check_figure_path, saved_figure
 
     options.refuse_overwriting([Path(agent), *(files or [])], plot)
+    check_figure_path(plot)
     loaded = Agent.load(agent)
     evaluation = task_for(loaded.interface.env_id).evaluate
     report = evaluation(loaded, files or [], reading, options.named_values(env), range(seed, seed + seeds))

@@ -1,7 +1,7 @@
 """`clustergym jets`."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,61 +10,42 @@ import typer
 
 from clustergym.cli.options import Json, Seed, refuse_overwriting
 from clustergym.cli.reading import EVENTS, reads
+from clustergym.cli.tables import print_table
 from clustergym.core.errors import InputError
 
 _SMALL_JETS = 0.4, 5.0
-#: The width and format of each column that is printed, where the table has it.
-_SHOWN = {"event": (7, ""), "jet": (4, ""), "pt": (11, ".3f"), "rapidity": (10, ".4f"), "phi": (8, ".4f")}
-_SHOWN |= {"mass": (10, ".3f"), "run": (7, ""), "weight": (11, ".5g")}
+#: The format of each column that is printed, where the table has it.
+_SHOWN = {"event": ">", "jet": "d", "pt": ".3f", "rapidity": ".4f", "phi": ".4f", "mass": ".3f"}
+_SHOWN |= {"run": ">", "weight": ".5g"}
 
 
-def _print_table(tables: Iterable[dict[str, Any]]) -> None:
-    from clustergym.jets.writers.jets import jet_rows
-
-    for index, columns in enumerate(tables):
-        shown = {name: columns[name] for name in _SHOWN if name in columns}
-        if index == 0:
-            print(*(name.rjust(_SHOWN[name][0]) for name in shown), " constituents")
-        formats = [">{}{}".format(*_SHOWN[name]) for name in shown]
-        last = columns.get("constituents", columns["n_constituents"])
-        for row, constituents in zip(jet_rows(shown), last, strict=True):
-            print(*map(format, row, formats), "", constituents)
-
-
-def _check_outputs(output: Path | None, draw: Path | None) -> None:
-    from clustergym.jets.plots import check_drawing_path
-    from clustergym.jets.writers.jets import checked_table_path
-
-    if output:
-        checked_table_path(output)
-    if draw:
-        check_drawing_path(draw)
+def _printed(columns: dict[str, Any]) -> dict[str, Any]:
+    shown = {name: columns[name].tolist() for name in _SHOWN if name in columns}
+    return shown | {"constituents": list(map(str, columns.get("constituents", columns["n_constituents"])))}
 
 
 def _finder(
     agent: str | None, rule: dict[str, Any], seed: int, rho: float | None
 ) -> tuple[Callable[..., Any], float, float]:
     """What turns events into jets, and its default radius and least pT. `rule` has the options given."""
-    no_groomer = InputError("--rho is for an agent that grooms, such as --agent JetMass-v0")
-    if agent is None:
+    if agent is None and rho is None:
         from clustergym.jets import cluster_jets
 
-        if rho is not None:
-            raise no_groomer
         return partial(cluster_jets, **rule), *_SMALL_JETS
     from clustergym.agents.agent import Agent
     from clustergym.agents.families.jet_mass.apply import groom_jets
     from clustergym.agents.families.kt.apply import find_jets
     from clustergym.jets.pileup.large_jets import MIN_PT, RADIUS
 
-    for name in rule:
-        raise InputError(f"--{name.replace('_', '-')} is for the classic algorithms, not for --agent")
-    loaded = Agent.load(agent)
-    if loaded.interface.env_id == "JetMass-v0":
-        return partial(groom_jets, agent=loaded, rho=rho), RADIUS, MIN_PT
-    if rho is not None:
-        raise no_groomer
-    return partial(find_jets, agent=loaded, seed=seed), *_SMALL_JETS
+    if agent is not None:
+        for name in rule:
+            raise InputError(f"--{name.replace('_', '-')} is for the classic algorithms, not for --agent")
+        loaded = Agent.load(agent)
+        if loaded.interface.env_id == "JetMass-v0":
+            return partial(groom_jets, agent=loaded, rho=rho), RADIUS, MIN_PT
+        if rho is None:
+            return partial(find_jets, agent=loaded, seed=seed), *_SMALL_JETS
+    raise InputError("--rho is for an agent that grooms, such as --agent JetMass-v0")
 
 
 @reads(EVENTS)
@@ -116,12 +97,13 @@ def jets(
 
     Example: clustergym jets events.hepmc --algorithm antikt --radius 0.4 --min-pt 20 --output jets.csv
     """
+    from clustergym.core.figures import check_figure_path, save_figure
     from clustergym.jets import JetBatch, stream_events, write_jets
-    from clustergym.jets.plots import save_drawing
+    from clustergym.jets.plots import draw_event
     from clustergym.jets.writers.jets import jet_rows, jet_tables
 
     refuse_overwriting([file, *([Path(agent)] if agent else [])], output, draw)
-    _check_outputs(output, draw)
+    check_figure_path(draw)
     rule = {"algorithm": algorithm, "power": power, "n_jets": n_jets, "d_cut": d_cut}
     rule |= {"seed_pt": seed_pt, "overlap": overlap}
     given = {name: value for name, value in rule.items() if value is not None}
@@ -141,7 +123,7 @@ def jets(
             if draw and event in (entries := found.events.entries.tolist()):
                 index, summary["drawing"] = entries.index(event), str(draw)
                 title = f"{file.name}, {found.events.name_of(index)}: {algorithm}, R = {radius:g}"
-                save_drawing(found.events[index], found[index], draw, title)
+                save_figure(draw_event(found.events[index], found[index], title=title), draw)
             summary["events"] += len(found)
             summary["skipped"] += found.events.skipped
             summary["particles"] += int((found.events.momenta[:, 3] > 0).sum())
@@ -155,7 +137,7 @@ def jets(
     elif as_json:
         summary["table"] = [dict(zip(table, row, strict=True)) for table in tables for row in jet_rows(table)]
     else:
-        _print_table(tables)
+        print_table(map(_printed, tables), _SHOWN)
     if draw and "drawing" not in summary:
         skipped = f" and {summary['skipped']} skipped" if summary["skipped"] else ""
         raise InputError(

@@ -2,6 +2,7 @@
 
 import json
 import os
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,6 +11,7 @@ import typer
 from clustergym.cli.options import Json, Seed, refuse_overwriting
 from clustergym.cli.progress import progress_bar
 from clustergym.cli.reading import EVENTS, reads
+from clustergym.cli.tables import print_table
 from clustergym.core.errors import InputError
 
 tagger = typer.Typer(
@@ -33,21 +35,22 @@ SampleFile = Annotated[Path, typer.Argument(help="A file that `simulate` or `pre
 Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
 Processes = Annotated[list[str], typer.Argument(help="zprime, qcd, tt, or with Sherpa tth and ttbb.")]
 
-_COLUMNS = {"auc": ".4f", "accuracy": ".3f", "rejection_30": ".1f", "rejection_50": ".1f"}
+#: Each figure's title and format.
+_FIGURES = {
+    "auc": ("AUC", ".4f"),
+    "accuracy": ("accuracy", ".3f"),
+    "rejection_30": ("rejection at 30%", ".1f"),
+    "rejection_50": ("rejection at 50%", ".1f"),
+}
 
 
-def _table(rows: list[dict[str, Any]]) -> str:
-    def cell(figure: dict[str, Any], style: str) -> str:
-        if figure["error"] is None:
-            return f"> {figure['value']:{style}}"
-        return f"{figure['value']:{style}} +- {figure['error']:{style}}"
-
-    lines = [["tagger", "AUC", "accuracy", "rejection at 30%", "rejection at 50%"]]
-    for row in rows:
-        name = row["tagger"] + (f" against {row['background']}" if "background" in row else "")
-        lines.append([name, *(cell(row[key], style) for key, style in _COLUMNS.items())])
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+def _print_results(summary: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        return print(json.dumps(summary))
+    rows = summary["results"]
+    names = [row["tagger"] + (f" against {row['background']}" if "background" in row else "") for row in rows]
+    columns = {title: [row[key] for row in rows] for key, (title, _) in _FIGURES.items()}
+    print_table([{"tagger": names} | columns], dict(_FIGURES.values()))
 
 
 def _save_sample(sample: Any, output: Path, as_json: bool) -> None:
@@ -72,8 +75,6 @@ def simulate(
 
     Example: clustergym tagger simulate zprime qcd --events 5000 --output events.sample
     """
-    from functools import partial
-
     from clustergym import capsnets
     from clustergym.capsnets.simulation.processes import check_processes
 
@@ -145,10 +146,8 @@ def train(
     from clustergym.capsnets.evaluation import reports
 
     architecture = capsnets.Architecture(model, view, squash, hidden_capsules)
-    schedule, events = (
-        capsnets.Schedule(epochs, patience, batch_size, augment, seed),
-        capsnets.load_sample(sample),
-    )
+    schedule = capsnets.Schedule(epochs, patience, batch_size, augment, seed)
+    events = capsnets.load_sample(sample)
     with progress_bar() as show:
 
         def report(run: Any) -> None:
@@ -161,14 +160,8 @@ def train(
             events, architecture, schedule, checkpoint=output, device=device, report=report
         )
     if os.environ.get("RANK", "0") == "0":
-        rows = reports.evaluate(trained, events)
-        summary = {
-            "output": str(output),
-            "history": run.history,
-            "cpu_seconds": run.cpu_seconds,
-            "results": rows,
-        }
-        print(json.dumps(summary) if as_json else _table(rows))
+        summary = {"output": str(output), "history": run.history, "cpu_seconds": run.cpu_seconds}
+        _print_results(summary | {"results": reports.evaluate(trained, events)}, as_json)
 
 
 @tagger.command()
@@ -197,7 +190,7 @@ def evaluate(
     rows = reports.evaluate(
         load_tagger(file, device), load_sample(sample), figures=plots, seed=seed, **options
     )
-    print(json.dumps({"results": rows}) if as_json else _table(rows))
+    _print_results({"results": rows}, as_json)
 
 
 @tagger.command()
@@ -228,11 +221,8 @@ def predict(
     if output:
         count, selected = reports.write_csv(rows, output)
         summary = {"output": str(output), "events": count, "selected": selected}
-        print(
-            json.dumps(summary)
-            if as_json
-            else f"{count:,} events, of which {selected:,} are selected: {output}"
-        )
+        counted = f"{count:,} events, of which {selected:,} are selected: {output}"
+        print(json.dumps(summary) if as_json else counted)
     elif as_json:
         print(json.dumps({"table": list(rows)}))
     else:
@@ -300,14 +290,17 @@ def study(
             reading=reading,
         )
         summary = run_study(name, setup)
-    lines = [_table(summary["results"])]
+    _print_results(summary, as_json)
+    if as_json:
+        return
     stated = "{first} {relation} {second}, against {background}"
     judged = "{verdict} (AUC {difference:+.4f} +- {error:.4f})"
     for claim in summary["claims"]:
-        lines.append(f"{stated}: {judged}".format(**claim))
-        lines.append(f"  by the signal capsule alone: {judged}".format(**claim["by_signal_capsule"]))
-    lines += [f"the paper: {summary['paper']}"] if summary["paper"] else []
-    print(json.dumps(summary) if as_json else "\n".join([*lines, f"plots and results: {folder}"]))
+        print(f"{stated}: {judged}".format(**claim))
+        print(f"  by the signal capsule alone: {judged}".format(**claim["by_signal_capsule"]))
+    if summary["paper"]:
+        print(f"the paper: {summary['paper']}")
+    print(f"plots and results: {folder}")
 
 
 @tagger.command()

@@ -48,13 +48,14 @@ def train(
     """
     from clustergym.agents import training
     from clustergym.agents.training.plots import plot_learning_curve
-    from clustergym.core.figures import saved_figure
+    from clustergym.core.figures import check_figure_path, saved_figure
     from clustergym.core.running.interrupt import stop_on_interrupt
 
     is_named, output = output is not None, output or Path("agent.safetensors")
     if not is_named and output.exists():
         raise InputError(f"{output} exists; name a file with --output, or that one to replace it")
     options.refuse_overwriting(files or [], output, plot, training.checkpoint_path(output))
+    check_figure_path(plot)
     chosen = options.named_values(settings), options.named_values(env)
     run = training.Run(env_id, algo, steps, seed, *chosen, tuple(files or ()), reading)
     checkpoint = training.checkpoint_path(output)

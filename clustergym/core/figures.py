@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from clustergym.core.errors import require
-from clustergym.core.files import PathLike, atomic_path
+from clustergym.core.files import PathLike, atomic_path, checked_ending
 
 
 def new_figure(width: float, height: float) -> Any:
@@ -18,8 +18,16 @@ def plain_text(name: str) -> str:
     return name.replace("$", r"\$")
 
 
+def check_figure_path(path: PathLike | None) -> None:
+    """Refuse, before the work that it shows, a name whose ending is no format of matplotlib's."""
+    if path:
+        formats = {"", *new_figure(1, 1).canvas.get_supported_filetypes()}
+        checked_ending(path, "a figure", (".png", ".pdf", ".svg"), lambda ending: ending[1:] in formats)
+
+
 def save_figure(figure: Any, path: PathLike, dpi: int = 110) -> None:
     """In the format that the path's ending names."""
+    check_figure_path(path)
     with atomic_path(path) as scratch:
         figure.savefig(scratch, format=Path(path).suffix[1:] or "png", dpi=dpi, bbox_inches="tight")
 

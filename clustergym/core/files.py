@@ -7,7 +7,7 @@ import shutil
 import sys
 import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,6 +16,7 @@ import platformdirs
 from clustergym.core.errors import InputError
 
 PathLike = str | os.PathLike[str]
+Fits = Callable[[str], bool]
 ENCODING_ADVICE = "set the encoding option, encoding= (--encoding), for example to cp1252 or utf-16"
 _DESCRIPTOR = re.compile(r"/dev/(stdout|stderr)|/(?:dev|proc/self)/fd/(\d+)")
 
@@ -23,6 +24,14 @@ _DESCRIPTOR = re.compile(r"/dev/(stdout|stderr)|/(?:dev|proc/self)/fd/(\d+)")
 def cache_folder() -> Path:
     """Where compiled kernels and downloads are kept; `CLUSTERGYM_CACHE` overrides it."""
     return Path(os.environ.get("CLUSTERGYM_CACHE") or platformdirs.user_cache_dir("clustergym"))
+
+
+def checked_ending(path: PathLike, contents: str, usual: Sequence[str], fits: Fits | None = None) -> str:
+    """The ending of a file to write, in lower case. It must be a `usual` one, or one that `fits`."""
+    ending = Path(path).suffix.lower()
+    if Path(path).is_dir() or not (ending in usual or (fits and fits(ending))):
+        raise InputError(f"cannot write {contents} to {path}: name a file that ends in {' or '.join(usual)}")
+    return ending
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """What the reading options of graphs and of events share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, fields
 from numbers import Integral
 from typing import Any, Self, TypeVar, get_args
@@ -15,6 +15,13 @@ Converted = TypeVar("Converted")
 def spelt(option: str) -> str:
     """An option as Python and the command line spell it."""
     return f"{option}= (--{option.replace('_', '-')})"
+
+
+def one_of(what: str, name: str, choices: Collection[str]) -> str:
+    """Return `name`, or refuse it and list the choices."""
+    if name not in choices:
+        raise InputError(f"the {what} must be one of {', '.join(choices)}, not {name!r}")
+    return name
 
 
 @dataclass(frozen=True)

@@ -38,8 +38,8 @@ def save_weights(
     write_whole(path, content)
 
 
-def load_weights(path: PathLike, kind: str) -> tuple[dict[str, Any], Arrays]:
-    """The description and arrays that `save_weights` wrote."""
+def load_weights(path: PathLike, kind: str, newest: int | None = None) -> tuple[dict[str, Any], Arrays]:
+    """The description and arrays that `save_weights` wrote. `newest` caps the description's "version"."""
     if not Path(path).is_file():
         raise InputError(f"there is no {kind} file at {path}")
     try:
@@ -57,4 +57,6 @@ def load_weights(path: PathLike, kind: str) -> tuple[dict[str, Any], Arrays]:
         raise InputError(f"{path} is damaged: its checksum does not match")
     if header["kind"] != kind:
         raise InputError(f"{path} is of the kind {header['kind']!r}, where {kind!r} is needed")
+    if newest is not None and (own := header["description"]["version"]) > newest:
+        raise InputError(f"{path} has {kind} version {own}; upgrade clustergym to read it")
     return header["description"], arrays

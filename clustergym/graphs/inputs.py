@@ -56,12 +56,11 @@ def as_graph(x: GraphLike, **reading: Any) -> Graph:
     options.refuse(f"a {kind}", "encoding", "delimiter", "header")
     for library, classes, convert in _LIBRARIES:
         # A library that was never imported cannot have made `x`, and importing it to find out is slow.
-        if (module := sys.modules.get(library)) and isinstance(
-            x, tuple(getattr(module, name) for name in classes)
-        ):
-            options.refuse(
-                f"a {kind}", "source", "target", "format", *["bipartite"] * bool(options.bipartite)
-            )
+        module = sys.modules.get(library)
+        if module and isinstance(x, tuple(getattr(module, name) for name in classes)):
+            options.refuse(f"a {kind}", "source", "target", "format")
+            if options.bipartite:
+                options.refuse(f"a {kind}", "bipartite")
             return convert(x, options)
     sparse = sys.modules.get("scipy.sparse")
     pairs = isinstance(x, np.ndarray) and x.ndim == 2 and x.shape[1] == 2 != len(x) and x.dtype.kind in "iuUO"
@@ -106,7 +105,7 @@ def _from_table(x: Any, options: GraphOptions) -> Graph:
 
 
 def _from_graph(graph: Graph, options: GraphOptions) -> Graph:
-    options.refuse("a Graph", *["weight"] * options.names_weight)
+    options.refuse_weight_name("a Graph")
     return graph.without_weights() if options.weight is None else graph
 
 
@@ -117,10 +116,8 @@ def _joined(
     n_missing = values.count(None)
     if options.names_weight and 0 < n_missing == len(values):
         raise InputError(f"no edge has the attribute {options.weight!r}")
+    filled = [1 if value is None else value for value in values] if 0 < n_missing < len(values) else values
     try:
-        filled = (
-            [1 if value is None else value for value in values] if 0 < n_missing < len(values) else values
-        )
         weights = None if n_missing == len(values) else np.fromiter(filled, np.float64, len(values))
     except (TypeError, ValueError, OverflowError):
         for (tail, head), value in zip(ends.T, filled, strict=True):
@@ -164,14 +161,8 @@ def _from_rustworkx(graph: Any, options: GraphOptions) -> Graph:
     indices, held = list(graph.node_indices()), graph.nodes()
     are_names = all(isinstance(name, str | int | tuple) for name in held) and len(set(held)) == len(held)
     ends = np.searchsorted(indices, np.array(graph.edge_list(), np.int64).reshape(-1, 2).T)
-    values = [
-        data.get(options.weight)
-        if isinstance(data, Mapping)
-        else data
-        if options.weight == "weight" and isinstance(data, Real)
-        else None
-        for data in graph.edges()
-    ]
+    attributes = ({"weight": data} if isinstance(data, Real) else data for data in graph.edges())
+    values = [data.get(options.weight) if isinstance(data, Mapping) else None for data in attributes]
     return _joined(held if are_names else indices, ends, values, options, hasattr(graph, "in_degree"))
 
 

@@ -54,9 +54,8 @@ def convert(source: Any, **reading: Any) -> tuple[Events, bool]:
         options.refuse("Events, which are separated and in GeV", "event_column", "energy_column", "unit")
         return first_events(source, options.limit), False
     try:
-        events, single = (
-            _from_table(source, options) if _is_table(source, options) else _from_arrays(source, options)
-        )
+        read = _from_table if _is_table(source, options) else _from_arrays
+        events, single = read(source, options)
     except InputError:
         raise
     except (TypeError, ValueError, IndexError) as error:
@@ -208,7 +207,7 @@ def _rows(values: Any) -> np.ndarray:
 
 
 def _flatten_each(events: Sequence[Any]) -> _Flat:
-    parts = []
+    parts, ids = [], []
     for index, event in enumerate(events):
         try:
             momenta, counts, per_particle = _flatten(event)
@@ -217,14 +216,11 @@ def _flatten_each(events: Sequence[Any]) -> _Flat:
         keys = event_columns(_column_names(event), _NO_OPTIONS)
         if counts is not None or any(len(np.unique(np.asarray(event[name]))) > 1 for name in keys):
             raise InputError(f"event {index} is itself a batch of events")
-        parts.append((momenta, per_particle.get("pdg_id")))
-    ids = [ids for _, ids in parts if ids is not None]
+        parts.append(momenta)
+        if "pdg_id" in per_particle:
+            ids.append(per_particle["pdg_id"])
     per_particle = {"pdg_id": np.concatenate(ids)} if len(ids) == len(parts) else {}
-    return (
-        np.concatenate([part[0] for part in parts]),
-        np.array([len(part[0]) for part in parts]),
-        per_particle,
-    )
+    return np.concatenate(parts), np.array(list(map(len, parts))), per_particle
 
 
 def _flatten_named(source: Any, names: list[str]) -> _Flat:
@@ -232,9 +228,7 @@ def _flatten_named(source: Any, names: list[str]) -> _Flat:
     if len(slots) == 1:
         given = {quantity: source[name] for quantity, name in slots[0].items()}
     elif _is_vector(source) and hasattr(source, "t"):  # in coordinates that only vector knows
-        given = dict(
-            zip(("px", "py", "pz", "energy"), (getattr(source, axis) for axis in "xyzt"), strict=True)
-        )
+        given = {"px": source.x, "py": source.y, "pz": source.z, "energy": source.t}
     else:
         raise no_momenta(names)
     for quantity, spellings in ("pdg_id", SPELLINGS["pdg_id"].split()), ("status", ["status"]):

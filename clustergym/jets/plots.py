@@ -1,13 +1,10 @@
 """An event in the rapidity-azimuth plane, coloured by jet."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from clustergym.core.errors import InputError
-from clustergym.core.figures import new_figure, save_figure
-from clustergym.core.files import PathLike
+from clustergym.core.figures import new_figure
 from clustergym.jets.kinematics import TWO_PI, directions, transverse_momentum
 from clustergym.jets.results import Jets
 
@@ -37,16 +34,3 @@ def draw_event(particles: np.ndarray, jets: Jets, *, title: str = "", axes: Any 
     if len(jets):
         axes.legend(title="jet $p_T$, mass (GeV)", loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False)
     return axes.figure
-
-
-def check_drawing_path(path: PathLike) -> None:
-    """Refuse a name whose ending is no format of matplotlib's."""
-    if (Path(path).suffix[1:].lower() or "png") not in new_figure(1, 1).canvas.get_supported_filetypes():
-        raise InputError(
-            f"cannot draw to {path}: the name must end as an image's does, such as .png, .pdf or .svg"
-        )
-
-
-def save_drawing(particles: np.ndarray, jets: Jets, path: PathLike, title: str = "") -> None:
-    """`draw_event` to a file, in the format that its name ends in."""
-    save_figure(draw_event(particles, jets, title=title), path)

@@ -123,9 +123,9 @@ def test_the_advice_on_the_event_column_works(tmp_path):
 @pytest.mark.parametrize(
     ("outputs", "message"),
     [
-        (["-o", "x.csv.gz"], "must end in .csv or .parquet"),
+        (["-o", "x.csv.gz"], "ends in .csv or .parquet"),
         (["-o", "x.png", "--draw", "./x.png"], "its own file"),
-        (["-o", "x.csv", "--draw", "x.txt"], "cannot draw to"),
+        (["-o", "x.csv", "--draw", "x.txt"], "cannot write a figure to x.txt"),
     ],
 )
 def test_bad_outputs_are_refused_before_reading(tmp_path, monkeypatch, outputs, message):

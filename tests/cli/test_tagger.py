@@ -71,7 +71,10 @@ def test_one_class_can_be_scored_but_not_learned_or_judged(folder):
         ("train toy.sample -o toy.sample", "where 'tagger' is needed"),
         ("train wide.parquet -o new.tagger", "not a clustergym tagger sample"),
         ("predict toy.tagger wide.parquet -o wide.parquet", "is an input"),
-        ("predict toy.tagger wide.parquet -o scores.parquet", "plain CSV"),
+        (
+            "predict toy.tagger wide.parquet -o scores.parquet",
+            "scores.parquet: name a file that ends in .csv",
+        ),
         ("prepare wide.parquet narrow.parquet -o ./wide.parquet", "is an input"),
         ("prepare a=wide.parquet b=./wide.parquet -o new.sample", "named twice"),
         ("evaluate toy.tagger toy.sample --all", "learned from"),

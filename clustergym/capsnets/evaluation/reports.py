@@ -15,7 +15,7 @@ from clustergym.capsnets.tagging.metrics import estimate, measure, roc_curves
 from clustergym.capsnets.tagging.tagger import Tagger
 from clustergym.core.errors import InputError
 from clustergym.core.figures import save_figure
-from clustergym.core.files import PathLike, atomic_path
+from clustergym.core.files import PathLike, atomic_path, checked_ending
 
 _NOT_CSV = ("parquet", "json", "tsv", "xlsx", "npy", "npz", "root", "h5", "gz", "bz2", "xz", "zst", "zip")
 
@@ -91,8 +91,7 @@ def predictions(
 
 def write_csv(rows: Iterable[dict[str, Any]], path: PathLike) -> tuple[int, int]:
     """Write predictions. Returns the number of events, and of selected ones."""
-    if Path(path).suffix[1:].lower() in _NOT_CSV:
-        raise InputError(f"cannot write {path}: scores are written as plain CSV, so end the name in .csv")
+    checked_ending(path, "scores", [".csv"], lambda ending: ending[1:] not in _NOT_CSV)
     events = selected = 0
     with atomic_path(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)

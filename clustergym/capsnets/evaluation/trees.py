@@ -7,6 +7,7 @@ import numpy as np
 from clustergym.capsnets.samples.calorimeter import azimuth_difference
 from clustergym.capsnets.samples.sample import BOTTOMS, Kind, Sample
 from clustergym.core.errors import InputError, require
+from clustergym.core.options import one_of
 from clustergym.jets.kinematics import from_columns, invariant_mass
 
 #: Where the b pair of a Higgs boson peaks, in jets that are not calibrated.
@@ -61,8 +62,7 @@ def baseline_lengths(baseline: str, sample: Sample, seed: int = 0) -> np.ndarray
     "adaboost" is the paper's: 100 trees of depth 3. The others are gradient boosting, which stops early on
     the validation part.
     """
-    if baseline not in BASELINES:
-        raise InputError(f"the baseline must be one of {', '.join(BASELINES)}, not {baseline!r}")
+    one_of("baseline", baseline, BASELINES)
     sample.check_trainable()
     ensemble, tree = require("sklearn.ensemble", "tagger"), require("sklearn.tree", "tagger")
     variables, labels = BASELINES[baseline](sample), sample.labels

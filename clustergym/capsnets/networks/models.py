@@ -21,6 +21,7 @@ from clustergym.capsnets.networks.convolutions import Convolution, ConvolutionSt
 from clustergym.capsnets.networks.features import POOL, PoolingBranches, Rings, block_sums, root
 from clustergym.capsnets.samples.images import JET_SIZE, POOLED_SIZE, VIEWS
 from clustergym.core.errors import InputError, whole_number
+from clustergym.core.options import one_of
 
 _PRIMARY_DIMENSIONS, _DIMENSIONS = 6, 8
 #: A typical jet's E_T, which puts a normalised jet image on the scale of an event's.
@@ -48,14 +49,12 @@ class Architecture:
     hidden_capsules: int = 0
 
     def __post_init__(self) -> None:
-        if self.model not in MODELS:
-            raise InputError(f"the model must be one of {', '.join(MODELS)}, not {self.model!r}")
+        one_of("model", self.model, MODELS)
         views = MODELS[self.model].views
         object.__setattr__(self, "view", self.view or views[0])
         if self.view not in views:
             raise InputError(f"the {self.model} model sees the views {', '.join(views)}, not {self.view!r}")
-        if self.squash not in SQUASHES:
-            raise InputError(f"the squash must be one of {', '.join(SQUASHES)}, not {self.squash!r}")
+        one_of("squash", self.squash, SQUASHES)
         whole_number("hidden_capsules", self.hidden_capsules, 0, 256)
         if self.model == "cnn" and (self.hidden_capsules or self.squash != "linear"):
             raise InputError("the cnn model has no capsules to squash or stack")
@@ -107,10 +106,8 @@ class CapsNet(Network):
         empty = torch.zeros(1, *VIEWS[architecture.view].shape)
         with torch.no_grad():
             _, maps, rows, columns = features(empty).shape
-        grid, hidden = (
-            (rows, columns, maps // _PRIMARY_DIMENSIONS),
-            (architecture.hidden_capsules, _DIMENSIONS),
-        )
+        grid = rows, columns, maps // _PRIMARY_DIMENSIONS
+        hidden = architecture.hidden_capsules, _DIMENSIONS
         self.capsules = nn.Sequential(
             GridCapsuleLayer(grid, _PRIMARY_DIMENSIONS, hidden if hidden[0] else outputs, self.squash)
         )

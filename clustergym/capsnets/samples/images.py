@@ -9,7 +9,7 @@ import numpy as np
 
 from clustergym.capsnets.samples.calorimeter import azimuth_difference
 from clustergym.capsnets.samples.sample import BOTTOMS, Kind, Sample
-from clustergym.core.errors import InputError
+from clustergym.core.options import one_of
 from clustergym.jets.kinematics import TWO_PI
 
 SIZE, POOLED_SIZE, JET_SIZE = 180, 45, 40
@@ -127,9 +127,7 @@ def draw(sample: Sample, view: str = "event") -> np.ndarray:
         >>> draw(sample[:8], "jet").shape
         (8, 1, 40, 40)
     """
-    if view not in VIEWS:
-        raise InputError(f"the view must be one of {', '.join(VIEWS)}, not {view!r}")
-    return VIEWS[view].draw(sample)
+    return VIEWS[one_of("view", view, VIEWS)].draw(sample)
 
 
 def randomly_turned(sample: Sample, rng: np.random.Generator) -> Sample:

@@ -13,6 +13,7 @@ import numpy as np
 
 from clustergym.core.errors import InputError
 from clustergym.core.files import PathLike
+from clustergym.core.options import one_of
 from clustergym.core.ragged import are_offsets, entry_of_rows, gather, offsets_of
 from clustergym.core.weights import load_weights, save_weights
 from clustergym.jets.events import Events
@@ -103,8 +104,7 @@ class Sample:
 
     def with_signal(self, name: str) -> "Sample":
         """The same events with this class first."""
-        if name not in self.classes:
-            raise InputError(f"the signal must be one of the classes {', '.join(self.classes)}, not {name!r}")
+        one_of("signal", name, self.classes)
         return self.in_classes((name, *(other for other in self.classes if other != name)))
 
     def in_classes(self, classes: tuple[str, ...]) -> "Sample":
@@ -241,9 +241,7 @@ def load_sample(path: PathLike) -> Sample:
     Example:
         >>> sample = load_sample("events.sample")
     """
-    about, arrays = load_weights(path, _KIND)
-    if about["version"] > VERSION:
-        raise InputError(f"{path} has sample version {about['version']}; upgrade clustergym to read it")
+    about, arrays = load_weights(path, _KIND, VERSION)
     try:
         hits = as_hits([arrays[name] for name in Hits._fields])
         parts = arrays["offsets"], arrays["jets"], arrays["labels"]

@@ -8,6 +8,7 @@ import numpy as np
 from clustergym.capsnets.samples.calorimeter import BOTTOM, ELECTRON, MUON, collider_coordinates, separations
 from clustergym.capsnets.samples.sample import Kind, Sample, as_hits
 from clustergym.core.errors import InputError
+from clustergym.core.options import one_of
 from clustergym.core.ragged import entry_of_rows, group
 from clustergym.jets.algorithms.cluster import cluster_jets
 from clustergym.jets.events import Events
@@ -20,12 +21,6 @@ TOP_MASS = 173.0
 _MIN_JET_PT = 20.0
 _TOP = 6
 _B_KINDS = {_TOP: Kind.LEPTONIC_B, -_TOP: Kind.HADRONIC_B}
-
-
-def selection_jets(selection: str) -> tuple[str, float]:
-    if selection not in SELECTIONS:
-        raise InputError(f"the selection must be one of {', '.join(SELECTIONS)}, not {selection!r}")
-    return SELECTIONS[selection]
 
 
 def _within(momenta: np.ndarray, min_pt: float, max_eta: float) -> np.ndarray:
@@ -98,7 +93,7 @@ def select(
         >>> every, passed = select(towers(sample_events("boosted-top")), "jet", "top")
         >>> tops = every[passed]
     """
-    rule = selection_jets(selection)
+    rule = SELECTIONS[one_of("selection", selection, SELECTIONS)]
     found = list(cluster_jets(towers, *rule, min_pt=_MIN_JET_PT) if jets is None else jets)
     if [len(own.labels) for own in found] != towers.counts.tolist():
         raise InputError("the jets must be those of these towers, event by event")

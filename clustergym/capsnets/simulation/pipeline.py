@@ -16,6 +16,7 @@ from clustergym.capsnets.simulation.delphes import delphes_towers
 from clustergym.capsnets.simulation.processes import process_named
 from clustergym.core.errors import InputError, whole_number
 from clustergym.core.files import PathLike, cache_folder
+from clustergym.core.options import one_of, spelt
 from clustergym.core.running.chunks import chunk_seeds, digest, kept_chunks
 from clustergym.jets.events import Events
 from clustergym.jets.readers import stream_events
@@ -32,12 +33,6 @@ _FILE_BATCH = 2000
 _SMALL, _SHORT_CHUNK, _FIRST_SHORT = 200, 250, 10**6
 
 
-def _detector(name: str) -> Callable[[Events, int], Events]:
-    if name not in DETECTORS:
-        raise InputError(f"the detector must be one of {', '.join(DETECTORS)}, not {name!r}")
-    return DETECTORS[name]
-
-
 class _Chunk(NamedTuple):
     process: str
     detector: str
@@ -51,7 +46,7 @@ class _Chunk(NamedTuple):
         hard_seed, detector_seed = chunk_seeds(2, self.process, self.seed, self.number, self.outside)
         process = process_named(self.process)
         particles = process.events(self.size, hard_seed, self.outside)
-        seen = _detector(self.detector)(particles, detector_seed)
+        seen = DETECTORS[self.detector](particles, detector_seed)
         sample, passed = select(seen, process.selection, self.process, particles=particles)
         return sample, passed, particles.per_event.get("source")
 
@@ -98,7 +93,7 @@ def simulate(
     """
     count, seed = whole_number("the number of events", count, 1), whole_number("seed", seed, 0)
     size, first = (_SHORT_CHUNK, _FIRST_SHORT) if count < _SMALL else (process_named(process).chunk, 0)
-    _detector(detector)
+    one_of("detector", detector, DETECTORS)
     kept = cache_folder() / "samples" if folder is None else Path(folder)
     chunks = (_Chunk(process, detector, size, seed, number) for number in itertools.count(first))
     parts, missing = [], count
@@ -148,16 +143,15 @@ def read_batches(
     """As `read_sample`, but every event, in batches, each with the mask of those that pass."""
     for batch in stream_events(path, _FILE_BATCH, **reading):
         has_ids = "pdg_id" in batch.per_particle
-        used = ("simple" if has_ids else "none") if detector == "auto" else detector
-        seen = _detector(used)(batch, whole_number("seed", seed, 0) + batch.first_event)
+        usual = "simple" if has_ids else "none"
+        used = usual if detector == "auto" else one_of("detector", detector, DETECTORS)
+        seen = DETECTORS[used](batch, whole_number("seed", seed, 0) + batch.first_event)
         sample, passed = select(seen, selection, label or Path(path).name.partition(".")[0], particles=batch)
         if label is None and "label" in batch.per_event:
             sample = sample.relabelled(batch.per_event["label"].astype(str).tolist())
         # Without ids all is taken for hadrons, which makes it another detector.
-        yield (
-            replace(sample, detector=used if has_ids or used == "none" else f"{used} without PDG ids"),
-            passed,
-        )
+        named = used if has_ids or used == "none" else f"{used} without PDG ids"
+        yield replace(sample, detector=named), passed
 
 
 def read_sample(
@@ -196,7 +190,7 @@ def read_sample(
 def refuse_reading_options(paths: Iterable[PathLike], reading: Mapping[str, Any]) -> None:
     """Options for event files would be ignored if there are only samples to read."""
     if (given := [name for name, value in reading.items() if value]) and all(map(is_sample_file, paths)):
-        raise InputError(f"{given[0]}= (--{given[0].replace('_', '-')}) is for event files, not for samples")
+        raise InputError(f"{spelt(given[0])} is for event files, not for samples")
 
 
 def prepare(

@@ -14,6 +14,7 @@ from clustergym.capsnets.samples.calorimeter import BOTTOM
 from clustergym.capsnets.simulation.sherpa import BottomCuts, rewrite_events, run_card, run_sherpa
 from clustergym.capsnets.simulation.showering import DecayCuts, shower
 from clustergym.core.errors import InputError
+from clustergym.core.options import one_of
 from clustergym.jets.events import Events
 from clustergym.jets.generation.pythia import PROCESSES as PYTHIA_SETTINGS
 from clustergym.jets.generation.pythia import pythia_events, start_pythia
@@ -109,9 +110,7 @@ PROCESSES: dict[str, Process] = {
 
 
 def process_named(name: str) -> Process:
-    if name not in PROCESSES:
-        raise InputError(f"the process must be one of {', '.join(PROCESSES)}, not {name!r}")
-    return PROCESSES[name]
+    return PROCESSES[one_of("process", name, PROCESSES)]
 
 
 def check_processes(names: Iterable[str]) -> None:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clustergym.capsnets.simulation.programs import find_program, run_program
-from clustergym.core.files import atomic_path, cache_folder
+from clustergym.core.files import cache_folder, write_whole
 from clustergym.core.running.chunks import digest
 
 _RUN = (
@@ -110,8 +110,7 @@ def run_sherpa(card: str, count: int, seed: int) -> str:
         (folder / "Run.dat").write_text(card)
         if not integrals.is_file():  # in a run of its own, so that a seed gives the same events either way
             run_program(program, ["EVENTS=0"], folder)
-            with atomic_path(integrals) as copy:
-                shutil.copyfile(folder / "Results.db", copy)
+            write_whole(integrals, (folder / "Results.db").read_bytes())
         shutil.copyfile(integrals, folder / "Results.db")
         low, high = 1 + seed % _MAX_SEED, 1 + seed // _MAX_SEED % _MAX_SEED
         run_program(program, [f"EVENTS={count}", f"RANDOM_SEED1={low}", f"RANDOM_SEED2={high}"], folder)

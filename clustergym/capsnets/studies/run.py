@@ -29,7 +29,8 @@ from clustergym.capsnets.tagging.metrics import (
 from clustergym.capsnets.tagging.training import Progress, Schedule, train
 from clustergym.core.errors import InputError, whole_number
 from clustergym.core.figures import save_figure
-from clustergym.core.files import PathLike, atomic_path
+from clustergym.core.files import PathLike, write_whole
+from clustergym.core.options import one_of
 
 RESULTS_VERSION = 1
 #: Two AUCs are level if they differ by less than this.
@@ -72,18 +73,9 @@ class _Result(NamedTuple):
 
 
 def _simulated(counts: dict[str, int], setup: Setup) -> Sample:
-    def one(process: str, count: int) -> Sample:
-        return simulate(
-            process,
-            count,
-            seed=setup.seed,
-            detector=setup.detector,
-            folder=Path(setup.folder, "events"),
-            n_jobs=setup.n_jobs,
-            progress=partial(setup.report, process),
-        )
-
-    return join([one(*wanted) for wanted in counts.items()])
+    folder = Path(setup.folder, "events")
+    make = partial(simulate, seed=setup.seed, detector=setup.detector, folder=folder, n_jobs=setup.n_jobs)
+    return join([make(name, count, progress=partial(setup.report, name)) for name, count in counts.items()])
 
 
 def _from_file(path: PathLike, count: int, reading: Mapping[str, Any]) -> Sample:
@@ -172,10 +164,8 @@ def _compare(study: Study, results: dict[str, _Result], test: Sample, path: Path
 
 def run_study(name: str, setup: Setup) -> dict[str, Any]:
     """Run a study, and write its figures and `NAME.json` to the folder. Work already done there is reused."""
-    if name not in STUDIES:
-        raise InputError(f"the study must be one of {', '.join(STUDIES)}, not {name!r}")
-    if setup.size not in SIZES:
-        raise InputError(f"the size must be one of {', '.join(SIZES)}, not {setup.size!r}")
+    one_of("study", name, STUDIES)
+    one_of("size", setup.size, SIZES)
     if setup.file is not None and name != "top-jets":
         raise InputError("only the top-jets study reads a file")
     study, folder = STUDIES[name].only(setup.only) if setup.only else STUDIES[name], Path(setup.folder)
@@ -201,6 +191,5 @@ def run_study(name: str, setup: Setup) -> dict[str, Any]:
     save_figure(plots.event_figure(test, view), folder / f"{name}-events.png")
     if study.draws_capsules:
         plots.save_capsule_figures(test, results[first.name].capsules[0], folder, f"{name}-")
-    with atomic_path(folder / f"{name}.json") as scratch:
-        scratch.write_text(json.dumps(summary, indent=1))
+    write_whole(folder / f"{name}.json", json.dumps(summary, indent=1).encode())
     return summary

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from clustergym.core.errors import InputError
+from clustergym.core.options import one_of
 
 ESTIMATORS = ("difference", "signal")
 _RESAMPLES = 200
@@ -14,8 +15,7 @@ _RESAMPLES = 200
 
 def estimate(lengths: np.ndarray, estimator: str = "difference") -> np.ndarray:
     """Eq. 15 for capsule lengths of (events, classes): the signal's length, less all the others' or alone."""
-    if estimator not in ESTIMATORS:
-        raise InputError(f"the estimator must be one of {', '.join(ESTIMATORS)}, not {estimator!r}")
+    one_of("estimator", estimator, ESTIMATORS)
     return lengths[:, 0] - (lengths[:, 1:].sum(axis=1) if estimator == "difference" else 0)
 
 

@@ -16,7 +16,7 @@ from clustergym.capsnets.samples.images import VIEWS, draw
 from clustergym.capsnets.samples.sample import Sample
 from clustergym.capsnets.tagging.metrics import estimate
 from clustergym.core.errors import InputError, require
-from clustergym.core.files import PathLike, atomic_path
+from clustergym.core.files import PathLike, write_whole
 from clustergym.core.torch_state import flatten_state, restore_state
 from clustergym.core.weights import load_weights, save_weights
 
@@ -156,8 +156,7 @@ class Tagger:
         for node in program.model.graph.all_nodes():
             node.metadata_props.clear()  # stack traces, with the paths of this machine
         program.model.metadata_props.update(view=self.architecture.view, classes=repr(list(self.classes)))
-        with atomic_path(path) as scratch:
-            scratch.write_bytes(program.model_proto.SerializeToString())
+        write_whole(path, program.model_proto.SerializeToString())
 
 
 class _Outputs(torch.nn.Module):
@@ -173,9 +172,7 @@ class _Outputs(torch.nn.Module):
 
 def load_checkpoint(path: PathLike) -> tuple[Tagger, Any]:
     """A tagger on the CPU, and the state of its training run, or None."""
-    about, arrays = load_weights(path, _KIND)
-    if about["version"] > VERSION:
-        raise InputError(f"{path} has tagger version {about['version']}; upgrade clustergym to read it")
+    about, arrays = load_weights(path, _KIND, VERSION)
     try:
         state, architecture = restore_state(about["state"], arrays), Architecture(**about["architecture"])
         with torch.random.fork_rng([]):

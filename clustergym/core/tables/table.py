@@ -73,7 +73,7 @@ class Table:
         given = [block.columns[at] for at in columns]
         if self.is_text:
             cells = pa.concat_arrays(given)
-        elif all(_is_numeric(column) and not column.null_count for column in given):
+        elif all(is_numeric(column) and not column.null_count for column in given):
             return np.array([column.to_numpy(zero_copy_only=False) for column in given], np.float64)
         else:
             values = [value for column in given for value in column.tolist()]
@@ -102,7 +102,7 @@ class Table:
         raise self.error(f"{list(columns.values())[column]} {cause}", block.lines[row])
 
 
-def _is_numeric(column: Any) -> bool:
+def is_numeric(column: Any) -> bool:
     kinds = pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean
     return isinstance(column, pa.Array) and any(is_kind(column.type) for is_kind in kinds)
 

@@ -1,7 +1,6 @@
 """From the nodes and edges that a file or a matrix holds to a `Graph`."""
 
-from array import array
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,8 @@ BIPARTITE_ADVICE = "if its rows and columns are different things, pass bipartite
 
 def from_matrix(matrix: Any, options: GraphOptions, rows: Names = (), columns: Names = ()) -> Graph:
     """The graph of a dense or sparse matrix. Rows and columns are numbered from 0 unless they are named."""
-    options.refuse("a matrix", "source", "target", *["weight"] * options.names_weight)
+    options.refuse("a matrix", "source", "target")
+    options.refuse_weight_name("a matrix")
     if matrix.ndim != 2 or (matrix.shape[0] != matrix.shape[1] and not options.bipartite):
         raise InputError(
             f"an adjacency matrix must be square, not of shape {matrix.shape}; {BIPARTITE_ADVICE}"
@@ -72,9 +72,7 @@ class Listing:
     def __init__(self, source: Source) -> None:
         self._source = source
         self.index: dict[str, int] = {}
-        self._edges: list[tuple[str, str, float, bool]] = []
-        self._lines = array("q")
-        self._weighted = False
+        self._edges: list[tuple[str, str, Mapping[str, Any], bool, int]] = []
 
     def add_node(self, key: str | None, line: int) -> None:
         if key is None or key in self.index:
@@ -84,29 +82,29 @@ class Listing:
         self.index[key] = len(self.index)
 
     def add_edge(
-        self, tail: str | None, head: str | None, weight: float | None, directed: bool, line: int
+        self, tail: str | None, head: str | None, data: Mapping[str, Any], directed: bool, line: int
     ) -> None:
+        """`data` has the edge's attributes by their lower-case names."""
         if tail is None or head is None:
             raise self._source.error("an edge needs both a source and a target", line)
-        self._weighted |= weight is not None
-        self._edges.append((tail, head, 1.0 if weight is None else weight, directed))
-        self._lines.append(line)
+        self._edges.append((tail, head, data, directed, line))
 
     def graph(self, labels: Sequence[str] = ()) -> Graph:
         """The graph, with `labels` for names if each node has its own, and otherwise with the ids."""
-        source = self._source
-        if self._edges and not self._weighted and source.options.names_weight:
+        source, edges = self._source, self._edges
+        held = {name for _, _, data, _, _ in edges for name, value in data.items() if value is not None}
+        weight = next((name for name in source.weight_names("value") if name in held), None)
+        if edges and weight is None and source.options.names_weight:
             raise source.error(f"no edge has the attribute {source.options.weight!r}")
-        sources, targets = np.empty((2, len(self._edges)), np.uint32)
-        for at, (tail, head, _, _) in enumerate(self._edges):
+        sources, targets = np.empty((2, len(edges)), np.uint32)
+        weights, directed = np.ones(len(edges)), np.array([edge[3] for edge in edges], bool)
+        for at, (tail, head, data, _, line) in enumerate(edges):
             try:
                 sources[at], targets[at] = self.index[tail], self.index[head]
             except KeyError as error:
-                raise source.error(
-                    f"an edge ends at {error}, which is no node's id", self._lines[at]
-                ) from error
-        weights = np.array([edge[2] for edge in self._edges], np.float64)
-        directed = np.array([edge[3] for edge in self._edges], bool)
+                raise source.error(f"an edge ends at {error}, which is no node's id", line) from error
+            if weight is not None and data.get(weight) is not None:
+                weights[at] = source.weight_value(str(data[weight]), line)
         names = typed_names(labels if len(set(filter(None, labels))) == len(self.index) else list(self.index))
-        with source.building(self._lines.__getitem__):
+        with source.building(lambda at: edges[at][4]):
             return mixed_graph(sources, targets, weights, directed, names, source.options.undirected)

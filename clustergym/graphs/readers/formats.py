@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
-from clustergym.core.errors import InputError
 from clustergym.core.files import PathLike
+from clustergym.core.options import one_of
 from clustergym.graphs.graph import Graph
 from clustergym.graphs.readers.options import GraphOptions
 from clustergym.graphs.readers.source import Source, unpack
@@ -37,7 +37,8 @@ FORMATS = tuple(_READERS)
 _OTHER_FORMATS = re.compile(
     r"\.(dl|dot|feather|gdf|gpickle|gv|h5\w*|html?|lgl|np[yz]|ods|pickle|pkl|rb|tgf|xlsx?|xml|zip)"
 )
-_WITH_NAMED_WEIGHTS = ("graphml", "gexf", "gml", "json", "edgelist", "matrix")
+_TABLES = ("edgelist", "matrix")
+_WITH_NAMED_WEIGHTS = ("graphml", "gexf", "gml", "json", *_TABLES)
 
 
 def read_graph(path: PathLike, **reading: Any) -> Graph:
@@ -55,23 +56,17 @@ def read_graph(path: PathLike, **reading: Any) -> Graph:
     """
     options = GraphOptions.of(**reading)
     if options.format is not None:
-        options = replace(options, format=options.format.lower())
-        if options.format not in _READERS:
-            raise InputError(f"format must be one of {', '.join(FORMATS)}, not {options.format!r}")
+        options = replace(options, format=one_of("format", options.format.lower(), FORMATS))
     source = unpack(path, options)
     name = options.format or _detect(source)
     module, _, function = _READERS[name][0].partition(":")
     with source.building():
-        options.refuse(
-            f"{name} files", *["weight"] * (options.names_weight and name not in _WITH_NAMED_WEIGHTS)
-        )
-        if module != "tables.edge_list":
-            options.refuse(
-                f"{name} files",
-                "source",
-                "target",
-                *["bipartite"] * (bool(options.bipartite) and name != "mat"),
-            )
+        if name not in _WITH_NAMED_WEIGHTS:
+            options.refuse_weight_name(f"{name} files")
+        if name not in _TABLES:
+            options.refuse(f"{name} files", "source", "target")
+        if options.bipartite and name not in ("mat", *_TABLES):
+            options.refuse(f"{name} files", "bipartite")
     return getattr(importlib.import_module(f"clustergym.graphs.readers.{module}"), function or "read")(source)
 
 

@@ -58,23 +58,19 @@ def read_dimacs(source: Source) -> Graph:
     if columns is None:
         bad = np.array([load_columns([text], dtypes) is None for _, text in rows])
     else:
-        bad = (
-            ~np.isin(columns[0], ["e", "a"])
-            | (np.minimum(*columns[1:3]) < 1)
-            | (np.maximum(*columns[1:3]) > n_nodes)
-        )
+        ends = np.array(columns[1:3])
+        bad = ~np.isin(columns[0], ["e", "a"]) | ((ends < 1) | (ends > n_nodes)).any(axis=0)
     if columns is None or bad.any():
         line, text = rows[bad.argmax()]
         raise source.error(
             f"expected e or a, and two nodes from 1 to {n_nodes}, not {text.strip()[:60]!r}", line
         )
     kinds, tails, heads, *weights = columns
+    weighted, nodes = weights and source.options.weight is not None, range(1, n_nodes + 1)
     with source.building(lambda edge: rows[edge][0]):
-        given = weights[0] if weights and source.options.weight is not None else np.ones(len(rows))
-        graph = mixed_graph(
-            tails - 1, heads - 1, given, kinds == "a", range(1, n_nodes + 1), source.options.undirected
-        )
-    return graph if weights and source.options.weight is not None else graph.without_weights()
+        given = weights[0] if weighted else np.ones(len(rows))
+        graph = mixed_graph(tails - 1, heads - 1, given, kinds == "a", nodes, source.options.undirected)
+    return graph if weighted else graph.without_weights()
 
 
 def read_node_link(source: Source) -> Graph:
@@ -88,20 +84,9 @@ def read_node_link(source: Source) -> Graph:
         names = [str(node.get("id", node.get("name", at))) for at, node in enumerate(nodes)]
         for at, name in enumerate(names):
             listing.add_node(str(at) if by_position else name, 0)
-        key = next(
-            (
-                key
-                for key in source.weight_names("value")
-                if any(key in map(str.lower, link) for link in links)
-            ),
-            None,
-        )
         for link in links:
-            value = {title.lower(): value for title, value in link.items()}.get(key)
-            weight = None if value is None else source.weight_value(str(value), 0)
-            listing.add_edge(
-                str(link["source"]), str(link["target"]), weight, held.get("directed") is True, 0
-            )
+            data = {title.lower(): value for title, value in link.items()}
+            listing.add_edge(str(link["source"]), str(link["target"]), data, held.get("directed") is True, 0)
     except json.JSONDecodeError as error:
         raise source.error(f"the JSON is broken ({error.msg})", error.lineno) from error
     except (KeyError, TypeError, AttributeError, RecursionError) as error:

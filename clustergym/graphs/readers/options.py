@@ -42,3 +42,8 @@ class GraphOptions(ReadingOptions):
     def names_weight(self) -> bool:
         """Whether the weights must be found under a name that the user chose."""
         return self.weight not in (None, "weight")
+
+    def refuse_weight_name(self, source: str) -> None:
+        """For a source whose weights have no name, though they can be ignored."""
+        if self.names_weight:
+            self.refuse(source, "weight")

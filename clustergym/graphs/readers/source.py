@@ -129,11 +129,8 @@ def unpack(path: PathLike, options: GraphOptions, place: str | None = None) -> S
             name, opening = re.sub(r"(?i)\.(gz|bz2|xz|zst)$", "", file.name), stream.read(_OPENING)
             if opening[257:262] == b"ustar" and b"\0" in opening[:100]:
                 name, data = _graph_in_tar(opening + stream.read())
-                place, opener, opening = (
-                    f"{place} ({name})",
-                    partial(open_plain, data, MAX_BYTES),
-                    data[:_OPENING],
-                )
+                place, opening = f"{place} ({name})", data[:_OPENING]
+                opener = partial(open_plain, data, MAX_BYTES)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot read {place}: {getattr(error, 'strerror', None) or error}") from error
     if len(opening) < _OPENING and not opening.removeprefix(codecs.BOM_UTF8).strip():

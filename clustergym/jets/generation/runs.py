@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clustergym.core.errors import InputError, real_number, require, whole_number
-from clustergym.core.files import PathLike
+from clustergym.core.files import PathLike, checked_ending
 from clustergym.core.running.chunks import chunk_seeds, digest, kept_chunks
 from clustergym.core.running.jobs import worker_count
 from clustergym.jets.events import Events
@@ -18,7 +18,7 @@ from clustergym.jets.generation.pythia import PROCESSES, checked_beams, pythia_e
 from clustergym.jets.kinematics import transverse_momentum
 from clustergym.jets.pileup.collisions import overlay
 from clustergym.jets.readers import stream_events
-from clustergym.jets.writers.events import checked_output, write_events
+from clustergym.jets.writers.events import SUFFIXES, write_events
 
 CHUNK = 1000
 MAX_PILEUP = 1000
@@ -91,7 +91,7 @@ def generate(
     Example:
         >>> generate({"zprime": 100, "qcd": 100}, "events.parquet", seed=1)
     """
-    target = checked_output(path)
+    checked_ending(path, "events", SUFFIXES)
     require("pyarrow", "generate")
     common = (
         whole_number("seed", seed, 0),
@@ -113,13 +113,12 @@ def generate(
             chunks.append(_Chunk(label, own, first, min(size, count - first), *common))
     if not chunks:
         raise InputError(f"name a Pythia card, or some of the processes {', '.join(PROCESSES)}")
-    folder = target.with_name(f"{target.name}.clustergym-chunks")
+    folder = Path(f"{Path(path)}.clustergym-chunks")
     parts = {chunk: folder / f"{digest(repr(chunk), 20)}.parquet" for chunk in chunks}
     workers = min(worker_count(n_jobs, address), len(chunks))
-    for _, chunk in zip(
-        kept_chunks(_make, write_events, parts.items(), workers, address), chunks, strict=True
-    ):
+    made = kept_chunks(_make, write_events, parts.items(), workers, address)
+    for _, chunk in zip(made, chunks, strict=True):
         if progress:
             progress(chunk.size)
-    write_events((batch for part in parts.values() for batch in stream_events(part, CHUNK)), target)
+    write_events((batch for part in parts.values() for batch in stream_events(part, CHUNK)), path)
     shutil.rmtree(folder)

@@ -90,11 +90,9 @@ def _read(path: Path, size: int, options: EventOptions) -> Iterator[Events]:
         return (read_root if magic == b"root" else read_parquet)(path, size, options)
     if magic in (b"PK\x03\x04", b"\x89HDF"):
         options.refuse(_NO_TABLE, *_FOR_TABLES)
-        return (
-            read_top_tagging(path, size, options.skip_bad_events)
-            if magic == b"\x89HDF"
-            else iter([read_npz(path, options.skip_bad_events)])
-        )
+        if magic == b"\x89HDF":
+            return read_top_tagging(path, size, options.skip_bad_events)
+        return iter([read_npz(path, options.skip_bad_events)])
     lines: Iterator[Line] = numbered_lines(path, options.encoding)
     head = list(itertools.islice(lines, _HEAD_LINES))
     lines = itertools.chain(head, lines)

@@ -6,22 +6,20 @@ A table has one particle a row, with key columns that separate events, or is wid
 import functools
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from clustergym.core.errors import InputError
+from clustergym.core.options import spelt
 from clustergym.core.ragged import offsets_of
 from clustergym.jets.events import EVENT_COLUMN, MAX_PARTICLES, Events, screened
 from clustergym.jets.kinematics import SPELLINGS, from_columns, no_momenta, pick_columns, plain_name
-
-if TYPE_CHECKING:
-    from clustergym.jets.readers.options import EventOptions
+from clustergym.jets.readers.options import EventOptions
 
 Columns = Mapping[str, np.ndarray]
 #: Rows of a binary table that are read at a time.
 BLOCK_ROWS = 200_000
-_OPTION = "event_column= (--event-column)"
+_OPTION = spelt("event_column")
 _RUN = r"run(id|no|nr|num|number)?"
 _LUMI = r"ls|lumi(nosity)?(block|section)?"
 _WEIGHT = r"(ev|evt|event|gen|mc)?weight"
@@ -54,7 +52,15 @@ def _listed(names: Iterable[str]) -> str:
     return ", ".join(names)[:300]
 
 
-def event_columns(names: Iterable[str], options: "EventOptions") -> list[str]:
+def _column(given: str, names: list[str], option: str) -> str:
+    """The column that a user named, in any case and spacing."""
+    alike = [name for name in names if plain_name(name) == plain_name(given)]
+    if not alike:
+        raise InputError(f"{spelt(option)} names {given!r}, but the columns are {_listed(names)}")
+    return given if given in alike else alike[-1]
+
+
+def event_columns(names: Iterable[str], options: EventOptions) -> list[str]:
     """The columns that together say which event a row is in: the run and lumi block, and last the event.
 
     Example: `event_columns(["Event", "Run", "px"], EventOptions())` is `["Run", "Event"]`.
@@ -67,26 +73,17 @@ def event_columns(names: Iterable[str], options: "EventOptions") -> list[str]:
         if given.lower() == "none":
             return []
         given = [given] if given in names else [name.strip() for name in given.split(",")]
-    by_plain_name = {plain_name(name): name for name in names}
-    for name in given:
-        if name not in names and plain_name(name) not in by_plain_name:
-            raise InputError(f"{_OPTION} names {name!r}, but the columns are {_listed(names)}")
-    return [name if name in names else by_plain_name[plain_name(name)] for name in given]
+    return [_column(name, names, "event_column") for name in given]
 
 
-def with_energy(names: list[str], options: "EventOptions") -> list[str]:
+def with_energy(names: list[str], options: EventOptions) -> list[str]:
     """The names, with that of the user's energy column as E, and any rival's as one that is not read."""
     if (given := options.energy_column) is None or given.lower() == "none":
         return names
-    if plain_name(given) not in map(plain_name, names):
-        raise InputError(
-            f"energy_column= (--energy-column) names {given!r}, but the columns are {_listed(names)}"
-        )
+    energy = plain_name(_column(given, names, "energy_column"))
     rivals = f"{SPELLINGS['energy']} {SPELLINGS['mass']}".split()
-    return [
-        "E" if plain_name(name) == plain_name(given) else name + " unread" * (plain_name(name) in rivals)
-        for name in names
-    ]
+    unread = [f"{name} unread" if plain_name(name) in rivals else name for name in names]
+    return ["E" if plain_name(name) == energy else other for name, other in zip(names, unread, strict=True)]
 
 
 def _without_prefix(titles: dict[str, str]) -> dict[str, str]:
@@ -147,9 +144,8 @@ def _refuse_unread_energy(others: Columns, size: np.ndarray) -> None:
         if not (_is_numeric(values) and values[real].any()):
             continue
         ratio = values[real] / size[real]
-        fits = (
-            ratio.min() > 0.99 and np.median(ratio) < 2 and not _named(f"{_PROPERTY}|{EVENT_COLUMN}", [name])
-        )
+        near_momentum = ratio.min() > 0.99 and np.median(ratio) < 2
+        fits = near_momentum and not _named(f"{_PROPERTY}|{EVENT_COLUMN}", [name])
         if (fits or _named(_ENERGY_OR_MASS, [name])) and not np.allclose(ratio, 1, 1e-3):
             raise InputError(
                 f"no column is named as the energy or the mass, but {name} may be one; "
@@ -169,7 +165,7 @@ def final_state(status: np.ndarray) -> np.ndarray:
     return status == 1
 
 
-def _particles(columns: Columns, titles: dict[str, str], options: "EventOptions") -> dict[str, np.ndarray]:
+def _particles(columns: Columns, titles: dict[str, str], options: EventOptions) -> dict[str, np.ndarray]:
     """One particle of each row: its `momenta`, whether it is `final`, and any `pdg_id`."""
     picked = pick_columns(titles)
     plain = [plain_name(title) for title in titles]
@@ -270,7 +266,7 @@ def event_facts(columns: Columns, starts: np.ndarray, keys: Columns | None = Non
 
 def events_of_columns(
     columns: Columns,
-    options: "EventOptions",
+    options: EventOptions,
     first_event: int = 0,
     seen: set[tuple[object, ...]] | None = None,
 ) -> Events:
@@ -316,7 +312,7 @@ def events_of_columns(
     )
 
 
-def _whole_events(blocks: Iterable[Columns], options: "EventOptions") -> Iterator[Columns]:
+def _whole_events(blocks: Iterable[Columns], options: EventOptions) -> Iterator[Columns]:
     """The same rows, with each block's last event held back until its end is seen."""
     held: Columns = {}
     for block in blocks:
@@ -333,7 +329,7 @@ def _whole_events(blocks: Iterable[Columns], options: "EventOptions") -> Iterato
 
 
 def events_of_blocks(
-    blocks: Iterable[Columns], options: "EventOptions", first_event: int = 0
+    blocks: Iterable[Columns], options: EventOptions, first_event: int = 0
 ) -> Iterator[Events]:
     """`events_of_columns` for a table that comes in blocks of rows, cut anywhere."""
     seen: set[tuple[object, ...]] = set()

@@ -10,7 +10,7 @@ import numpy as np
 
 from clustergym.core.errors import InputError, require
 from clustergym.core.options import spelt
-from clustergym.core.ragged import offsets_of
+from clustergym.core.ragged import group
 from clustergym.jets.events import Events, screened
 from clustergym.jets.kinematics import along_beam, from_columns, pick_columns, transverse_momentum
 from clustergym.jets.readers.flat_tables import (
@@ -135,9 +135,8 @@ def _ragged_events(
         parts = [_particles(awkward, arrays, branches, options.unit) for branches in collections]
         shared = [name for name in parts[0] if all(name in part for part in parts)]
         flat = {name: np.concatenate([part[name] for part in parts]) for name in shared}
-        order = np.argsort(flat["event"], kind="stable")
+        order, offsets = group(flat.pop("event"), len(arrays))
         flat = {name: values[order] for name, values in flat.items()}
-        offsets = offsets_of(np.bincount(flat.pop("event"), minlength=len(arrays)))
         given = {title: _field(arrays, name) for name, title in about.items()}
         single = {
             title: awkward.to_numpy(awkward.ravel(values))
@@ -153,11 +152,8 @@ def _ragged_events(
 
 def _flat_blocks(tree: Any, options: EventOptions) -> Iterator[dict[str, np.ndarray]]:
     awkward, names, first = require("awkward", "events"), _branches(tree), 0
-    if (
-        options.event_column is None
-        and len(particle_columns(names)) == 1
-        and not event_columns(names, options)
-    ):
+    is_wide = len(particle_columns(names)) != 1
+    if options.event_column is None and not is_wide and not event_columns(names, options):
         raise InputError(
             f"it has one particle an entry, and none of {', '.join(names)[:300]} is known to separate "
             f"events; set {spelt('event_column')} to that branch, to entry if each is an event, "

@@ -8,7 +8,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -17,9 +17,7 @@ from clustergym.core.ragged import offsets_of
 from clustergym.jets.events import MAX_PARTICLES, Events, screened
 from clustergym.jets.kinematics import from_columns, no_momenta, pick_columns
 from clustergym.jets.readers.flat_tables import BLOCK_ROWS, event_facts, events_of_blocks, final_state
-
-if TYPE_CHECKING:
-    from clustergym.jets.readers.options import EventOptions
+from clustergym.jets.readers.options import EventOptions
 
 VERSION = 1
 VERSION_KEY = "clustergym_events_version"
@@ -73,7 +71,7 @@ def _from_flat(
     return screened(momenta, offsets, columns, per_event, truth, first_event=first, skip=skip)
 
 
-def read_parquet(path: Path, size: int, options: "EventOptions") -> Iterator[Events]:
+def read_parquet(path: Path, size: int, options: EventOptions) -> Iterator[Events]:
     """Batches from a table of one event a row, whose list columns are the particles, or from a flat one."""
     from pyarrow import parquet
 
@@ -111,9 +109,8 @@ def _scalar_columns(batch: Any) -> dict[str, np.ndarray]:
 def _flat_columns(batch: Any, is_foreign: bool) -> Iterator[tuple[str, np.ndarray]]:
     sizes: dict[str, np.ndarray] = {}
     scalars = _scalar_columns(batch)
-    for name, values in (
-        scalars | (event_facts(scalars, np.arange(len(batch))) if is_foreign else {})
-    ).items():
+    facts = event_facts(scalars, np.arange(len(batch))) if is_foreign else {}
+    for name, values in (scalars | facts).items():
         yield EVENT + name.removeprefix(EVENT), values.astype(str) if values.dtype == object else values
     for name, column in zip(batch.schema.names, batch.columns, strict=True):
         if name in scalars:
@@ -142,11 +139,7 @@ def read_npz(path: Path, skip_bad_events: bool = False) -> Events:
         check_expansion(sum(member.file_size for member in archive.infolist()), path.stat().st_size)
         with np.load(path, allow_pickle=False) as stored:
             _check_version(int(stored[VERSION_KEY]))
-            columns = {
-                name.removesuffix("_mev"): _from_planes(stored[name])
-                if name.endswith("_mev")
-                else stored[name]
-                for name in stored
-                if name != VERSION_KEY
-            }
+            columns = {name: stored[name] for name in stored if name != VERSION_KEY}
+        for name in [name for name in columns if name.endswith("_mev")]:
+            columns[name.removesuffix("_mev")] = _from_planes(columns.pop(name))
         return _from_flat(columns, 0, skip=skip_bad_events)

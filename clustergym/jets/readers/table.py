@@ -75,11 +75,8 @@ def _ends_of_parts(block: Block, gaps: str) -> list[int]:
     """The rows before which an event must end. `gaps` is what empty rows do: "end", "ask" or nothing."""
     ends = [row for row, text in block.asides if text == "header" or text.upper().startswith("#END")]
     empty = Counter(row for row, text in block.asides if not text)
-    if (
-        gaps == "ask"
-        and not ends
-        and len({empty[row] for row in range(1, len(block.lines) * bool(empty))}) > 1
-    ):
+    is_uneven = empty and len({empty[row] for row in range(1, len(block.lines))}) > 1  # not double spacing
+    if gaps == "ask" and not ends and is_uneven:
         advice = "if they separate events, set event_column= (--event-column) to blank, or else to none"
         raise InputError(f"line {block.lines[next(filter(None, empty))]} follows an empty row; {advice}")
     return sorted(ends + [*empty] * (gaps == "end"))
@@ -95,10 +92,8 @@ def _below_units(table: Table) -> tuple[list[str], Iterator[Block]]:
         for title, unit in zip(table.titles, units, strict=True)
     ]
     columns, lines, asides = next(table.blocks)
-    rest = Block(
-        [column[1:] for column in columns], lines[1:], [(max(row - 1, 0), text) for row, text in asides]
-    )
-    return titles, chain([rest], table.blocks)
+    moved_up = [(max(row - 1, 0), text) for row, text in asides]
+    return titles, chain([Block([column[1:] for column in columns], lines[1:], moved_up)], table.blocks)
 
 
 def _runs(table: Table, names: list[str], unit: str | None, gaps: str) -> Iterator[_Run]:

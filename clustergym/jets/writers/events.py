@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from clustergym.core.errors import InputError
-from clustergym.core.files import PathLike, atomic_path
+from clustergym.core.files import PathLike, atomic_path, checked_ending
 from clustergym.jets.events import Events, concatenate
 from clustergym.jets.inputs import as_events
 from clustergym.jets.kinematics import invariant_mass
@@ -47,10 +47,6 @@ def write_tables(tables: Iterable[Any], path: Path) -> None:
         raise InputError("there is nothing to write")
 
 
-def _write_parquet(batches: Iterable[Events], path: Path) -> None:
-    write_tables(map(_to_table, batches), path)
-
-
 def _to_planes(values: np.ndarray) -> np.ndarray:
     """Whole MeV, with the sign in the lowest bit and equal bytes side by side, which compresses well."""
     if np.abs(values).max(initial=0) >= 2**31 / 1000:
@@ -73,17 +69,12 @@ def _write_npz(batches: Iterable[Events], path: Path) -> None:
         np.savez_compressed(file, **columns)
 
 
-def checked_output(path: PathLike) -> Path:
-    """Refuse a name under which `write_events` cannot write."""
-    if Path(path).suffix.lower() not in SUFFIXES or Path(path).is_dir():
-        raise InputError(
-            f"cannot write events to {path}: it must be a file that ends in {' or '.join(SUFFIXES)}"
-        )
-    return Path(path)
-
-
 def write_events(events: Any, path: PathLike) -> None:
     """Write events, or an iterator of batches of them, with their truth, as .parquet or .npz."""
-    write = _write_npz if checked_output(path).suffix.lower() == ".npz" else _write_parquet
+    ending = checked_ending(path, "events", SUFFIXES)
+    batches = map(as_events, events) if isinstance(events, Iterator) else [as_events(events)]
     with atomic_path(path) as scratch:
-        write(map(as_events, events) if isinstance(events, Iterator) else [as_events(events)], scratch)
+        if ending == ".npz":
+            _write_npz(batches, scratch)
+        else:
+            write_tables(map(_to_table, batches), scratch)

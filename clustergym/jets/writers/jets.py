@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from clustergym.core.errors import InputError
-from clustergym.core.files import PathLike, atomic_path
-from clustergym.core.ragged import offsets_of
+from clustergym.core.files import PathLike, atomic_path, checked_ending
+from clustergym.core.ragged import entry_of_rows, offsets_of
 from clustergym.jets.results import JetBatch
 from clustergym.jets.writers.events import write_tables
 
@@ -21,7 +20,7 @@ def jet_columns(jets: JetBatch, constituents: bool = False) -> dict[str, Any]:
     `event` is the source's own number, with its place from 0 in `entry`, or else that place.
     """
     about = jets.events.per_event
-    event = np.repeat(np.arange(len(jets)), jets.counts)
+    event = entry_of_rows(jets.offsets)
     members, sizes = jets.members()
     columns: dict[str, Any] = {
         "event": about.get("event", jets.events.entries)[event],
@@ -75,16 +74,9 @@ def _arrow_table(columns: dict[str, Any]) -> Any:
     )
 
 
-def checked_table_path(path: PathLike) -> Path:
-    """Refuse a name under which `write_jets` cannot write."""
-    if Path(path).suffix.lower() not in (".csv", ".parquet"):
-        raise InputError(f"cannot write jets to {path}: the name must end in .csv or .parquet")
-    return Path(path)
-
-
 def write_jets(batches: JetBatch | Iterable[JetBatch], path: PathLike, *, constituents: bool = False) -> None:
     """Write one batch of jets, or a stream of them, as .csv or .parquet."""
-    suffix = checked_table_path(path).suffix.lower()
+    suffix = checked_ending(path, "jets", (".csv", ".parquet"))
     tables = jet_tables([batches] if isinstance(batches, JetBatch) else batches, constituents)
     with atomic_path(path) as scratch:
         if suffix == ".csv":

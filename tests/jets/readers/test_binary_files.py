@@ -4,12 +4,12 @@ from pathlib import Path
 import awkward as ak
 import h5py
 import numpy as np
-import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 import uproot
 import vector
 
+from benchmarks.event_files import write_root, write_top_tagging
 from benchmarks.jets_reference import to_awkward
 from clustergym import jets as package
 from clustergym.core.errors import InputError
@@ -17,30 +17,6 @@ from clustergym.jets import cluster_jets, read_events, sample_events, stream_eve
 from clustergym.jets.writers import events as writer
 
 pytestmark = pytest.mark.filterwarnings("ignore:serializing objects with pickle")
-
-
-def write_top_tagging(path, events, label_type=int, **options):
-    padded = np.zeros((len(events), 200, 4), np.float32)
-    for row, event in zip(padded, events, strict=True):
-        row[: len(event[:200])] = event[:200, [3, 0, 1, 2]]
-    table = pd.DataFrame(
-        padded.reshape(-1, 800), columns=[f"{a}_{i}" for i in range(200) for a in ("E", "PX", "PY", "PZ")]
-    )
-    signal = np.arange(len(events)) % 2
-    truth = {"truthE": 500, "truthPX": 400, "truthPY": 0, "truthPZ": 100}
-    extra = {name: np.float32(value * signal) for name, value in truth.items()} | {
-        "ttv": 0,
-        "is_signal_new": signal.astype(label_type),
-    }
-    pd.concat([table, pd.DataFrame(extra)], axis=1).to_hdf(path, key="table", **options)
-
-
-def write_root(path, events):
-    particles = vector.Array(to_awkward(events))
-    fields = {name: getattr(particles, name) for name in ("pt", "eta", "phi", "mass")}
-    with uproot.recreate(path) as file:
-        branches = {"PFCands": ak.zip(fields), "Jet": ak.zip(fields)[:, :2]}
-        file.mktree("Events", {name: values.type for name, values in branches.items()}).extend(branches)
 
 
 @pytest.mark.parametrize(

@@ -33,14 +33,12 @@ def read(source: Source) -> Graph:
             in_edge = not closing
             if closing:
                 given = attributes.get("weight", default) if "weight" in wanted else default
-                weight = (
-                    sum(values) if values else None if given is None else source.weight_value(given, line)
-                )
+                data = dict.fromkeys(wanted, sum(values) if values else given)
                 kind = attributes.get("type", default_type or "").lower()
                 tail, head = attributes.get("source"), attributes.get("target")
-                listing.add_edge(tail, head, weight, kind in ("directed", "mutual"), line)
+                listing.add_edge(tail, head, data, kind in ("directed", "mutual"), line)
                 if kind == "mutual" and tail != head:
-                    listing.add_edge(head, tail, weight, True, line)
+                    listing.add_edge(head, tail, data, True, line)
                 values.clear()
     if default_type is None:
         raise source.error("there is no <graph> in this GEXF file")

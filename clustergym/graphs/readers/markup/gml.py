@@ -13,7 +13,6 @@ _TOKEN = re.compile(r'"(?:[^"\\]|\\"(?![ \t]*[\r\n\]])|\\)*+"|#[^\r\n]*|\r\n?|[^
 
 def read(source: Source) -> Graph:
     listing, labels, edges, graphs = Listing(source), [], [], []
-    weight_names = source.weight_names("value")
     for path, fields, line in _lists(source):
         if path == ("graph", "node"):
             listing.add_node(fields.get("id"), line)
@@ -26,11 +25,9 @@ def read(source: Source) -> Graph:
             raise source.error("the file holds more than one graph", line)
     if not graphs:
         raise source.error("there is no 'graph [ ... ]' in this GML file")
-    weight = next((name for name in weight_names if any(name in fields for fields, _ in edges)), None)
     for fields, line in edges:
-        value = source.weight_value(fields[weight], line) if weight in fields else None
         directed = fields.get("directed", graphs[0].get("directed", "0")).lower() in ("1", "true")
-        listing.add_edge(fields.get("source"), fields.get("target"), value, directed, line)
+        listing.add_edge(fields.get("source"), fields.get("target"), fields, directed, line)
     return listing.graph(labels)
 
 

@@ -15,7 +15,6 @@ def read(source: Source) -> Graph:
     values: list[dict[str, str]] = [{}]  # the data of each open key, graph, node or edge, by name
     arcs_by_default: list[bool] = []
     names: dict[str, str] = {}
-    edges: list[tuple[dict[str, str], dict[str, str], bool, int]] = []
     n_graphs = data_depth = 0
     for tag, closing, attributes, line, text in xml_events(source, "graphml"):
         data_depth += (tag in ("data", "default")) * (-1 if closing else 1)
@@ -44,7 +43,8 @@ def read(source: Source) -> Graph:
         elif tag == "edge":
             flag = attributes.get("directed")
             directed = flag.lower() in ("true", "1") if flag else any(arcs_by_default[-1:])
-            edges.append((attributes, defaults | values.pop(), directed, line))
+            data = defaults | values.pop()
+            listing.add_edge(attributes.get("source"), attributes.get("target"), data, directed, line)
         elif tag == "node":
             names[attributes["id"]] = values.pop().get("name", "")
         else:
@@ -52,12 +52,6 @@ def read(source: Source) -> Graph:
             arcs_by_default.pop()
     if not n_graphs:
         raise source.error("there is no <graph> in this GraphML file")
-    name = next(
-        (name for name in source.weight_names("value") if any(name in edge[1] for edge in edges)), None
-    )
-    for ends, data, directed, line in edges:
-        weight = source.weight_value(data[name], line) if name and name in data else None
-        listing.add_edge(ends.get("source"), ends.get("target"), weight, directed, line)
     # igraph and Cytoscape make up the ids and keep the names as data. Only Cytoscape calls that key `name`.
     made_up = all(re.fullmatch(r"n\d+" + r"|\d+" * ("name" in titles), key) for key in listing.index)
     return listing.graph([names[key] for key in listing.index] if made_up else ())

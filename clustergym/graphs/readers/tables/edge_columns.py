@@ -152,11 +152,13 @@ def weight_column(table: Table, options: GraphOptions, ends: tuple[int, int], de
     return others[0]
 
 
-def unused_numbers(table: Table, ends: tuple[int, int]) -> list[str]:
-    """The titles of the columns that a user might have meant as weights."""
+def unused_numbers(table: Table, ends: tuple[int, int]) -> str | None:
+    """The title of the first column that a user might have meant as weights."""
     never = re.compile(rf"|.*id|{_TIME}|from|to|start|end|label|key|type|unnamed0|{_ROW_NUMBER.pattern}")
-    columns = [at for at, title in enumerate(table.titles) if not never.fullmatch(simplified(title))]
-    return [table.titles[at] for at in columns if at not in ends and all_numbers(table.sample[at])]
+    for at, title in enumerate(table.titles):
+        if at not in ends and not never.fullmatch(simplified(title)) and all_numbers(table.sample[at]):
+            return title
+    return None
 
 
 def are_different_kinds(first: str, second: str) -> bool:

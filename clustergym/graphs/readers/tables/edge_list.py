@@ -47,9 +47,8 @@ def from_table(table: Table, options: GraphOptions, place: str = "the table") ->
         raise table.error("there are no edges")
     konect = _KONECT.match("\n".join([*table.preamble, ""]).lower())
     ends = None if options.format == "matrix" else edge_columns.named_ends(table, options)
-    if options.format == "matrix" or (
-        not (ends or konect or options.format) and holds_matrix(table, options)
-    ):
+    is_undeclared = not (ends or konect or options.format)
+    if options.format == "matrix" or (is_undeclared and holds_matrix(table, options)):
         _log.info(f"read {place} as a matrix")
         return from_matrix_table(table, options)
     ends = ends or ((0, 1) if konect else edge_columns.likely_ends(table))
@@ -70,8 +69,8 @@ def from_table(table: Table, options: GraphOptions, place: str = "the table") ->
     except EdgeWeightError as error:
         line = next(islice(chain.from_iterable(rows.lines), error.position, None))
         raise table.error(f"{error}{UNWEIGHTED_ADVICE}", line) from error
-    unweighted = rows.weights is None and options.weight is not None and table.named
-    for title in edge_columns.unused_numbers(table, ends)[:unweighted]:
+    may_miss_weights = rows.weights is None and options.weight is not None and table.named
+    if may_miss_weights and (title := edge_columns.unused_numbers(table, ends)):
         advice = f"to weigh by it, pass weight={title!r} (--weight), or else weight=None (--unweighted)"
         if graph.n_nodes > 3 and 2 * graph.n_edges >= graph.n_nodes * (graph.n_nodes - 1):
             raise table.question(f"every pair is a row, so {title!r} may say which are joined", advice)
@@ -98,11 +97,9 @@ def _read_rows(table: Table, options: GraphOptions, ends: Ends, weight: int | No
         for words in (block.columns[at] for at in kinds if at not in ends and is_text(block.columns[at])):
             directed[-1] |= np.array(pc.equal(pc.utf8_lower(words), "directed").fill_null(False))
         if weight is not None:
-            cells = (
-                _attributes(block.columns[weight], str(options.weight))
-                if attributes
-                else block.columns[weight]
-            )
+            cells = block.columns[weight]
+            if attributes:
+                cells = _attributes(cells, str(options.weight))
             any_weight |= not empty_cells(cells).all()
             only = Block([cells], block.lines)
             weights.append(table.numbers(only, {0: "the weight"}, "1", UNWEIGHTED_ADVICE)[0])

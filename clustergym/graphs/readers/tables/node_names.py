@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from clustergym.core.errors import InputError
-from clustergym.core.tables.table import is_text
+from clustergym.core.tables.table import is_numeric, is_text
 from clustergym.graphs.readers.spelling import MISSING, as_shown
 
 #: Text is numbered once this much has gathered, so that memory does not grow with the length of the names.
@@ -25,9 +25,7 @@ def _integers(column: Any, is_written: bool) -> np.ndarray | None:
             column[:1].cast(pa.int64())  # a failing cast reads on to the end
             values = column.cast(pa.int64())
             return np.from_dlpack(values) if values.cast(pa.string()).equals(column) else None
-        if isinstance(column, pa.Array) and (
-            pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
-        ):
+        if is_numeric(column) and column.type != pa.bool_():
             return np.from_dlpack(column.cast(pa.int64()))
     return None
 
@@ -116,9 +114,8 @@ def _in_rising_order(parts: list[np.ndarray]) -> tuple[Sequence[int], np.ndarray
         encoded = pa.chunked_array([part[side] for side in (0, 1) for part in parts]).dictionary_encode()
         distinct, places = np.unique(encoded.chunks[-1].dictionary, return_inverse=True)
         codes = np.concatenate([np.from_dlpack(chunk.indices) for chunk in encoded.chunks])
-        return distinct.tolist(), places.astype(np.uint32).take(codes.astype(np.int32, copy=False)).reshape(
-            2, -1
-        )
+        ends = places.astype(np.uint32).take(codes.astype(np.int32, copy=False))
+        return distinct.tolist(), ends.reshape(2, -1)
     ends = np.hstack([(part - lowest).astype(np.uint32) for part in parts])
     used = np.zeros(highest - lowest + 1, bool)
     used[ends] = True
