@@ -41,6 +41,7 @@ def simplified(title: str) -> str:
 
 
 def find_delimiter(opening: str, given: str | None) -> str:
+    """The mark that at least half of the first rows hold outside quotes, or else `BLANKS`."""
     if given:
         given = "\t" if given in ("\\t", "tab") else given
         if len(given.encode()) != 1 or given in '"\r\n':
@@ -98,10 +99,11 @@ def has_row_names(header: Row, rows: list[Row]) -> bool:
     names = [row.cells[0] for row in rows]
     if {len(row.cells) for row in rows} != {len(header.cells) + 1} or len(set(names)) < len(names):
         return False
+    # A few rows that start 1, 2, 3 and go on with numbers may be edges under a short title.
+    is_telling = len(header.cells) > 1 and (len(names) >= 8 or not is_number(rows[0].cells[1]))
     counted = names == [str(at + 1) for at in range(len(names))] and not is_number(header.cells[0])
-    counted &= len(names) >= 8 or not is_number(rows[0].cells[1])
     quoted = header.text.count('"') == 2 * len(header.cells) > 2 and rows[0].text.startswith('"')
-    return quoted or (counted and len(header.cells) > 1) or names == header.cells[: len(names)]
+    return quoted or (counted and is_telling) or names == header.cells[: len(names)]
 
 
 def find_start(rows: list[Row], delimiter: str, header: bool | None, known: Recogniser) -> tuple[int, bool]:
@@ -120,11 +122,10 @@ def find_start(rows: list[Row], delimiter: str, header: bool | None, known: Reco
         return 0, True
     start = 0 if header else _count_titles(rows, delimiter)
     for at in range(start, min(len(rows), _MAX_TITLE_ROWS)):
-        if (header and is_number(cells[at][0])) or (
-            cells[at][1:] and (header or _differs(cells[at], cells[at + 1 :]))
-        ):
+        here, is_wide = cells[at], len(cells[at]) > 1
+        if (is_wide or is_number(here[0])) if header else (is_wide and _differs(here, cells[at + 1 :])):
             return at, True
-        if len(cells[at]) > 1 and (any(map(is_number, cells[at])) or len(cells[at]) == len(cells[-1])):
+        if is_wide and (any(map(is_number, here)) or len(here) == len(cells[-1])):  # a row of data
             break
     return start, False
 
@@ -152,11 +153,12 @@ def _differs(cells: list[str], below: list[list[str]]) -> bool:
     """Whether a row of unfamiliar titles differs from the rows below as no row of data would."""
     below = [row for row in below if row != cells]  # files joined end to end repeat their header
     columns = [[row[at] for row in below if at < len(row)] for at in range(min(len(cells), 20))]
-    if not cells[0] and (len(cells) > 2 or cells[1:] == ["0"]):  # a data frame's unnamed index
+    has_index = not cells[0] and (not below or any(columns[0]))  # a data frame's, and no empty margin
+    if has_index and (len(cells) > 2 or cells[1:] == ["0"]):
         return True
     if cells == [str(at) for at in range(len(cells))]:  # pandas' default titles
         return bool(below) and not any(cell.isdigit() for column in columns[:2] for cell in column)
-    if any(map(is_number, cells[:3])) or {*cells[:2]} & {cell for row in below for cell in row[:2]}:
+    if any(map(is_number, cells[:3])) or {*cells[:2]} & {cell for row in below for cell in row[:2]} - {""}:
         return False
     return any(
         all_numbers(column) and not _MISSING.match(cell) for cell, column in zip(cells, columns, strict=False)

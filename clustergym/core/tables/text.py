@@ -24,6 +24,8 @@ _SPACE, _NEWLINE = b" \n"
 MAX_LINE = 2**24
 _SAMPLE_ROWS, _SAMPLE_CELLS = 1000, 40_000
 _SEPARATOR_HINT = re.compile(r'"?sep=(.)"?[^\S\n]*(?=\n)', re.IGNORECASE)  # a first line that Excel knows
+_NO_COMMENTS = "(?!)"  # matches nothing
+_RULE = re.compile(r"(?=.*--)[-+:|,;\s]+")  # under the titles, in Markdown and from databases
 
 
 def _pieces(file: IO[bytes], encoding: str) -> Iterator[tuple[int, str, bytes]]:
@@ -41,6 +43,8 @@ def _pieces(file: IO[bytes], encoding: str) -> Iterator[tuple[int, str, bytes]]:
                     break
             if "\0" in text:
                 raise InputError(f"the file holds NUL bytes; if it is text, {ENCODING_ADVICE}")
+            # Files joined on Windows each keep their byte order mark, and `copy` ends them with Ctrl-Z.
+            text = text.replace("\ufeff", "").removesuffix("\x1a")
             yield line, text, text.encode()
             line, size = line + text.count("\n"), min(max(size, _LEAST_ROWS * len(rest)), 2**27)
     except (UnicodeError, LookupError) as error:
@@ -82,7 +86,9 @@ class TextTable(Table):
         self.blocks = (self._block(*piece) for piece in chain([first], pieces))
 
     def _sampled(self, text: str, line: int) -> list[Row]:
-        rows = (row for row in split_rows(text, line, self.delimiter, self._comment, False) if row.cells)
+        rows = (
+            row for row in split_rows(text, line, self.delimiter, self._comment, strict=False) if row.cells
+        )
         sample = list(islice(rows, 40))
         width = max((len(row.cells) for row in sample), default=1)
         sample += islice(rows, min(_SAMPLE_ROWS, _SAMPLE_CELLS // width))
@@ -94,9 +100,8 @@ class TextTable(Table):
         titles = dialect.joined_units if self.delimiter == BLANKS else list
         at, found = dialect.find_start(rows, self.delimiter, header, lambda a, below: known(titles(a), below))
         if self.preamble and header is not False and not (found and known(titles(rows[at].cells), [])):
-            last = next(
-                split_rows(self.preamble[-1].lstrip("#% \t") + "\n", 0, self.delimiter, "(?!)", False)
-            )
+            uncommented = self.preamble[-1].lstrip("#% \t") + "\n"
+            last = next(split_rows(uncommented, 0, self.delimiter, _NO_COMMENTS, strict=False))
             cells, below = titles(last.cells), [row.cells for row in rows]
             fits = not any(map(dialect.is_number, cells)) and len(cells) == max(map(len, below), default=0)
             if fits and (known(cells, below) or (self.delimiter != BLANKS and not found and len(cells) > 4)):
@@ -104,6 +109,8 @@ class TextTable(Table):
                 return 0
         if found:
             self._header_row, self._header = rows[at], titles(rows[at].cells)
+            if rows[at + 1 :] and _RULE.fullmatch(rows[at + 1].text):
+                return rows[at + 1].line
             return rows[at].line + "".join(rows[at].cells).count("\n")
         return rows[at - 1].line if at else 0
 
@@ -120,6 +127,7 @@ class TextTable(Table):
                 self._comment += "|" + "|".join(map(re.escape, self.preamble))
 
     def _block(self, line: int, text: str, data: bytes) -> Block:
+        """By the fastest way that works: Arrow; Arrow without the comments and empty rows; row by row."""
         if block := self._parsed(line, text, data):
             return block
         # Only a quoted cell can hold what looks like a comment or an empty row.
@@ -179,6 +187,7 @@ class TextTable(Table):
 
 
 def _single_spaced(data: bytes) -> bytes:
+    """With one space between cells, and none at either end of a line."""
     codes = np.frombuffer(b"\n" + data.replace(b"\t", b" ") + b"\n", np.uint8)
     if (before_blank := (codes[:-1] == _SPACE) & (codes[1:] <= _SPACE)).any():
         codes = codes[np.r_[~before_blank, True]]

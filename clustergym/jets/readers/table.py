@@ -111,11 +111,11 @@ def _runs(table: Table, names: list[str], unit: str | None, gaps: str) -> Iterat
         gaps = "" if ends and gaps == "ask" else gaps
         marks = np.array([row for row, text in block.asides if text.upper().startswith("#SUBSTART")], int)
         for start, end in pairwise([0, *ends, len(block.lines) + 1]):
-            is_closed, collisions = end <= len(block.lines), marks[(start <= marks) & (marks < end)] - start
-            if len(lines := block.lines[start:end]) or (is_closed and gaps != "end" and not table.named):
-                yield _Run(
-                    part, {name: values[start:end] for name, values in rows.items()}, lines, collisions
-                )
+            lines, is_closed = block.lines[start:end], end <= len(block.lines)
+            may_be_empty = is_closed and gaps != "end" and not table.named  # FastJet's #END after #END
+            if len(lines) or may_be_empty:
+                columns = {name: values[start:end] for name, values in rows.items()}
+                yield _Run(part, columns, lines, marks[(start <= marks) & (marks < end)] - start)
             part += is_closed
 
 

@@ -284,3 +284,46 @@ def test_it_says_what_it_read(edges, caplog):
     with caplog.at_level(logging.INFO, "clustergym"):
         edges("g.csv", "n,from,to,count\n1,a,b,2\n2,a,b,1\n3,b,c,1\n")
     assert caplog.messages[0].endswith("g.csv: ends 'from' and 'to', weights 'count', 3 rows, 1 merged")
+
+
+CYCLE = [(node, node % 9 + 1) for node in range(1, 10)]
+
+
+def cycle(row):
+    return "".join(row.format(u=u, v=v, n=n) + "\n" for n, (u, v) in enumerate(CYCLE))
+
+
+@pytest.mark.parametrize(
+    ("text", "weight"),
+    [
+        (cycle(",{u},{v}"), 1),
+        (cycle(",{u},{v},2.5"), 2.5),
+        ("s,t\n" + cycle("{u},{v}"), 1),
+        ("s,t,w\n" + cycle("{u},{v},2.5"), 2.5),
+        ("v,w\n" + cycle("{u},{v}"), 1),
+        ("Unnamed: 0.1,Unnamed: 0,a,b\n" + cycle("{n},{n},{u},{v}"), 1),
+        ("| source | target |\n|---|---|\n" + cycle("| {u} | {v} |"), 1),
+        ("source,target\n------,------\n" + cycle("{u},{v}"), 1),
+        (cycle("{u} -- {v}"), 1),
+        (cycle("{u} -> {v} 2.5"), 2.5),
+        (("\ufeffsource,target\n" + cycle("{u},{v}")) * 2 + "\x1a", 1),
+    ],
+)
+def test_what_surrounds_the_edges_is_no_part_of_them(edges, text, weight):
+    assert edges("g.csv", text) == sorted((min(pair), max(pair), weight) for pair in CYCLE)
+
+
+def test_an_empty_margin_costs_no_edge_of_names(edges):
+    assert len(edges("g.csv", cycle(",node{u},node{v}"))) == len(CYCLE)
+
+
+@pytest.mark.parametrize("text", ["a,b\n" + cycle("node{u},node{v}"), "0,1,2\n" + cycle("{u},{v},0.5")])
+def test_a_first_row_that_may_be_titles_gets_a_question(edges, text):
+    with pytest.raises(InputError, match="may be a header"):
+        edges("g.csv", text)
+    assert len(edges("g.csv", text, header=True)) == len(CYCLE)
+
+
+def test_printed_tuples_are_refused(edges):
+    with pytest.raises(InputError, match="line 1: the row is in brackets"):
+        edges("g.txt", cycle("({u}, {v})"))

@@ -14,7 +14,7 @@ _MIXED = product(("source", "src", "from", "origin"), ("target", "dest", "destin
 _ENDS = [*map(str.split, _PAIRS.split(", ")), *map(list, _MIXED)]
 _WEIGHTS = ("weight", "weights", "edgeweight", "wt", "w", "value", "count", "strength", "freq", "frequency")
 _TIME = r"(.*time(stamp|set)?|.*date|year|ts?|day)"
-_NOT_NODES = re.compile(rf"|{'|'.join(_WEIGHTS)}|{_TIME}|type|direction|rating|score|key|unnamed0")
+_NOT_NODES = re.compile(rf"|{'|'.join(_WEIGHTS)}|{_TIME}|type|direction|rating|score|key|unnamed0\d*")
 _ROW_NUMBER = re.compile(r"((edge|link|row|.*interaction)(id|no|number)?|id|index|idx|no?|nr|x1?)")
 _THINGS = "movie|film|item|product|book|song|track|artist|paper|event|group|tag|game|business|drug|disease"
 _PEOPLE = "user|person|customer|member|author|actor|student|gene"
@@ -90,15 +90,25 @@ def named_ends(table: Table, options: GraphOptions) -> tuple[int, int] | None:
     before = [at for at in _candidates(table) if at < min(ends) and not _counts_rows(table, at)]
     dated = all(_is_time(table.sample[at]) or re.match(r"\d{4}-\d\d-", table.sample[at][0]) for at in ends)
     rivals = len(before) > 1 and (_shared(table, *before[:2]) or table.titles[ends[0]].lower() == "start")
-    if (len(before) > 1 and dated) or (
-        (rivals or (before and ends[0] > ends[1])) and not _shared(table, *ends)
-    ):
+    is_backward = before and ends[0] > ends[1]
+    if (len(before) > 1 and dated) or ((rivals or is_backward) and not _shared(table, *ends)):
         raise table.question("two pairs of columns may be the ends", ENDS_ADVICE)
     return ends
 
 
+def _filled(table: Table) -> list[int]:
+    """The columns, less any untitled margin on the left and the arrows of `1 -> 2` or `1 -- 2`."""
+    fillers = {0: [{""}], 1: [{"->"}, {"--"}, {"-"}, {"<->"}, {"=>"}]}
+    return [
+        at for at, cells in enumerate(table.sample) if table.named or at > 1 or {*cells} not in fillers[at]
+    ]
+
+
 def _candidates(table: Table) -> list[int]:
-    return [at for at, title in enumerate(table.titles[:100]) if not _NOT_NODES.fullmatch(simplified(title))]
+    """The columns that may hold nodes. t and w are a time and a weight, except in `s t` and `v w`."""
+    plain = [*map(simplified, table.titles[:101])]
+    paired = [at for at, pair in enumerate(pairwise(plain), 1) if pair in (("s", "t"), ("v", "w"))]
+    return [at for at in _filled(table)[:99] if at in paired or not _NOT_NODES.fullmatch(plain[at])]
 
 
 def likely_ends(table: Table) -> tuple[int, int]:
@@ -130,7 +140,7 @@ def likely_ends(table: Table) -> tuple[int, int]:
 
 def weight_column(table: Table, options: GraphOptions, ends: tuple[int, int], declared: bool) -> int | None:
     """`declared` says that the file's format makes an untitled third column the weight."""
-    others = [at for at, title in enumerate(table.titles) if at not in ends and title]
+    others = [at for at in _filled(table) if at not in ends and table.titles[at]]
     if options.weight is None or (not others and not options.names_weight):
         return None
     if others and not table.named and table.sample[others[0]][0].startswith("{"):
@@ -154,7 +164,7 @@ def weight_column(table: Table, options: GraphOptions, ends: tuple[int, int], de
 
 def unused_numbers(table: Table, ends: tuple[int, int]) -> str | None:
     """The title of the first column that a user might have meant as weights."""
-    never = re.compile(rf"|.*id|{_TIME}|from|to|start|end|label|key|type|unnamed0|{_ROW_NUMBER.pattern}")
+    never = re.compile(rf"|.*id|{_TIME}|from|to|start|end|label|key|type|unnamed0\d*|{_ROW_NUMBER.pattern}")
     for at, title in enumerate(table.titles):
         if at not in ends and not never.fullmatch(simplified(title)) and all_numbers(table.sample[at]):
             return title

@@ -141,7 +141,7 @@ def _attributes(column: Any, name: str) -> Any:
 
 def _ask_about_the_nodes(table: Table, options: GraphOptions, ends: Ends, rows: _Rows) -> None:
     """Doubts that only the whole table can settle."""
-    (tails, heads), n_nodes, n_rows = rows.ends, len(rows.nodes), len(rows.directed)
+    (tails, heads), line, n_rows = rows.ends, rows.lines[0][0], len(rows.directed)
     different = options.bipartite is None and edge_columns.are_different_kinds(
         *(table.titles[at] for at in ends)
     )
@@ -151,17 +151,33 @@ def _ask_about_the_nodes(table: Table, options: GraphOptions, ends: Ends, rows: 
     if table.has_header or options.header is not None or not table.is_text or n_rows < 3:
         return
     first = [column[0] for column in table.sample]
-    counts = first[:1] + first[1 + (first[0] == first[1] and len(first) == 3) :]
-    if len(counts) == 2 and counts[1] == str(n_rows - 1) and counts[0].isdecimal():
-        used = np.unique(rows.ends[:, 1:])
-        if len(used) <= int(counts[0]) >= (rows.nodes[used[-1]] if isinstance(rows.nodes[0], int) else 0):
-            raise table.error(
-                f"{' '.join(first)!r} may count the nodes and edges; {_HEADER_ADVICE}", rows.lines[0][0]
-            )
-    # Two words that no other row has, above rows that do share names.
-    wordy = all(re.fullmatch(r"[^\W\d]\D+[0-2]?", cell) for cell in first)
-    if wordy and n_nodes < 1.5 * n_rows + 1 and rows.ends[:, 1:].min() >= 2:
-        raise table.error(f"{', '.join(first)[:80]!r} may be a header; {_HEADER_ADVICE}", rows.lines[0][0])
+    if re.fullmatch(r"[(\[][^)\]]*", first[ends[0]]) and first[-1].endswith((")", "]")):
+        raise table.error("the row is in brackets, which would pass for parts of names; remove them", line)
+    if _may_be_counts(first, rows):
+        raise table.error(f"{' '.join(first)!r} may count the nodes and edges; {_HEADER_ADVICE}", line)
+    if _may_be_titles(first, table, rows):
+        raise table.error(f"{', '.join(first)[:80]!r} may be a header; {_HEADER_ADVICE}", line)
+
+
+def _may_be_counts(first: list[str], rows: _Rows) -> bool:
+    """Whether the first row fits as `nodes edges` or as `nodes nodes edges`."""
+    counts = first[1:] if len(first) == 3 and first[0] == first[1] else first
+    if len(counts) != 2 or not counts[0].isdecimal() or counts[1] != str(len(rows.directed) - 1):
+        return False
+    used = np.unique(rows.ends[:, 1:])
+    highest = rows.nodes[used[-1]] if isinstance(rows.nodes[0], int) else 0
+    return max(len(used), highest) <= int(counts[0])
+
+
+def _may_be_titles(first: list[str], table: Table, rows: _Rows) -> bool:
+    """pandas' 0,1,2 above decimal weights; or words that no other row has, above rows that share names."""
+    n_rows = len(rows.directed)
+    if first == ["0", "1", "2"]:
+        return n_rows > 8 and all("." in cell for cell in table.sample[2][1:])
+    is_wordy = all(re.fullmatch(r"[^\W\d](\D+[0-2]?)?", cell) for cell in first)
+    if min(map(len, first)) == 1 and any(len(name) == 1 for name in table.sample[0][1:]):
+        return False  # the nodes are letters
+    return is_wordy and len(rows.nodes) < 1.5 * n_rows + 1 and rows.ends[:, 1:].min() >= 2
 
 
 def _as_konect_declares(table: Table, konect: re.Match[str], rows: _Rows, repeats_add: bool) -> _Rows:

@@ -31,10 +31,10 @@ def _integers(column: Any, is_written: bool) -> np.ndarray | None:
 
 
 def _interleaved(tails: Any, heads: Any) -> Any:
+    """Row by row. The order is wrapped as a buffer, since `pa.array` would import pandas."""
     order = np.arange(2 * len(tails)).reshape(2, -1).T.ravel()
-    return pa.concat_arrays([tails, heads]).take(
-        pa.Array.from_buffers(pa.int64(), len(order), [None, pa.py_buffer(order)])
-    )
+    indices = pa.Array.from_buffers(pa.int64(), len(order), [None, pa.py_buffer(order)])
+    return pa.concat_arrays([tails, heads]).take(indices)
 
 
 class NodeNames:
@@ -60,9 +60,8 @@ class NodeNames:
         else:
             number: dict[Hashable, int] = {}
             pairs = zip(tails.tolist(), heads.tolist(), strict=True)
-            self._numbers = [
-                np.array([number.setdefault(name, len(number)) for pair in pairs for name in pair])
-            ]
+            numbers = [number.setdefault(name, len(number)) for pair in pairs for name in pair]
+            self._numbers = [np.array(numbers)]
             self._names = list(number)
 
     def _hold(self, text: Any) -> None:
