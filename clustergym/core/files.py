@@ -30,7 +30,8 @@ def checked_ending(path: PathLike, contents: str, usual: Sequence[str], fits: Fi
     """The ending of a file to write, in lower case. It must be a `usual` one, or one that `fits`."""
     ending = Path(path).suffix.lower()
     if Path(path).is_dir() or not (ending in usual or (fits and fits(ending))):
-        raise InputError(f"cannot write {contents} to {path}: name a file that ends in {' or '.join(usual)}")
+        listed = ", ".join([*usual[:-2], " or ".join(usual[-2:])])
+        raise InputError(f"cannot write {contents} to {path}: name a file that ends in {listed}")
     return ending
 
 

@@ -161,7 +161,7 @@ def _from_rustworkx(graph: Any, options: GraphOptions) -> Graph:
     indices, held = list(graph.node_indices()), graph.nodes()
     are_names = all(isinstance(name, str | int | tuple) for name in held) and len(set(held)) == len(held)
     ends = np.searchsorted(indices, np.array(graph.edge_list(), np.int64).reshape(-1, 2).T)
-    attributes = ({"weight": data} if isinstance(data, Real) else data for data in graph.edges())
+    attributes: list[Any] = [{"weight": data} if isinstance(data, Real) else data for data in graph.edges()]
     values = [data.get(options.weight) if isinstance(data, Mapping) else None for data in attributes]
     return _joined(held if are_names else indices, ends, values, options, hasattr(graph, "in_degree"))
 
