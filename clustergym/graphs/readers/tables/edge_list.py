@@ -47,9 +47,8 @@ def from_table(table: Table, options: GraphOptions, place: str = "the table") ->
         raise table.error("there are no edges")
     konect = _KONECT.match("\n".join([*table.preamble, ""]).lower())
     ends = None if options.format == "matrix" else edge_columns.named_ends(table, options)
-    if options.format == "matrix" or (
-        not (ends or konect or options.format) and holds_matrix(table, options)
-    ):
+    is_undeclared = not (ends or konect or options.format)
+    if options.format == "matrix" or (is_undeclared and holds_matrix(table, options)):
         _log.info(f"read {place} as a matrix")
         return from_matrix_table(table, options)
     ends = ends or ((0, 1) if konect else edge_columns.likely_ends(table))
@@ -70,8 +69,8 @@ def from_table(table: Table, options: GraphOptions, place: str = "the table") ->
     except EdgeWeightError as error:
         line = next(islice(chain.from_iterable(rows.lines), error.position, None))
         raise table.error(f"{error}{UNWEIGHTED_ADVICE}", line) from error
-    unweighted = rows.weights is None and options.weight is not None and table.named
-    for title in edge_columns.unused_numbers(table, ends)[:unweighted]:
+    may_miss_weights = rows.weights is None and options.weight is not None and table.named
+    if may_miss_weights and (title := edge_columns.unused_numbers(table, ends)):
         advice = f"to weigh by it, pass weight={title!r} (--weight), or else weight=None (--unweighted)"
         if graph.n_nodes > 3 and 2 * graph.n_edges >= graph.n_nodes * (graph.n_nodes - 1):
             raise table.question(f"every pair is a row, so {title!r} may say which are joined", advice)
@@ -98,11 +97,9 @@ def _read_rows(table: Table, options: GraphOptions, ends: Ends, weight: int | No
         for words in (block.columns[at] for at in kinds if at not in ends and is_text(block.columns[at])):
             directed[-1] |= np.array(pc.equal(pc.utf8_lower(words), "directed").fill_null(False))
         if weight is not None:
-            cells = (
-                _attributes(block.columns[weight], str(options.weight))
-                if attributes
-                else block.columns[weight]
-            )
+            cells = block.columns[weight]
+            if attributes:
+                cells = _attributes(cells, str(options.weight))
             any_weight |= not empty_cells(cells).all()
             only = Block([cells], block.lines)
             weights.append(table.numbers(only, {0: "the weight"}, "1", UNWEIGHTED_ADVICE)[0])
@@ -144,7 +141,7 @@ def _attributes(column: Any, name: str) -> Any:
 
 def _ask_about_the_nodes(table: Table, options: GraphOptions, ends: Ends, rows: _Rows) -> None:
     """Doubts that only the whole table can settle."""
-    (tails, heads), n_nodes, n_rows = rows.ends, len(rows.nodes), len(rows.directed)
+    (tails, heads), line, n_rows = rows.ends, rows.lines[0][0], len(rows.directed)
     different = options.bipartite is None and edge_columns.are_different_kinds(
         *(table.titles[at] for at in ends)
     )
@@ -154,17 +151,33 @@ def _ask_about_the_nodes(table: Table, options: GraphOptions, ends: Ends, rows: 
     if table.has_header or options.header is not None or not table.is_text or n_rows < 3:
         return
     first = [column[0] for column in table.sample]
-    counts = first[:1] + first[1 + (first[0] == first[1] and len(first) == 3) :]
-    if len(counts) == 2 and counts[1] == str(n_rows - 1) and counts[0].isdecimal():
-        used = np.unique(rows.ends[:, 1:])
-        if len(used) <= int(counts[0]) >= (rows.nodes[used[-1]] if isinstance(rows.nodes[0], int) else 0):
-            raise table.error(
-                f"{' '.join(first)!r} may count the nodes and edges; {_HEADER_ADVICE}", rows.lines[0][0]
-            )
-    # Two words that no other row has, above rows that do share names.
-    wordy = all(re.fullmatch(r"[^\W\d]\D+[0-2]?", cell) for cell in first)
-    if wordy and n_nodes < 1.5 * n_rows + 1 and rows.ends[:, 1:].min() >= 2:
-        raise table.error(f"{', '.join(first)[:80]!r} may be a header; {_HEADER_ADVICE}", rows.lines[0][0])
+    if re.fullmatch(r"[(\[][^)\]]*", first[ends[0]]) and first[-1].endswith((")", "]")):
+        raise table.error("the row is in brackets, which would pass for parts of names; remove them", line)
+    if _may_be_counts(first, rows):
+        raise table.error(f"{' '.join(first)!r} may count the nodes and edges; {_HEADER_ADVICE}", line)
+    if _may_be_titles(first, table, rows):
+        raise table.error(f"{', '.join(first)[:80]!r} may be a header; {_HEADER_ADVICE}", line)
+
+
+def _may_be_counts(first: list[str], rows: _Rows) -> bool:
+    """Whether the first row fits as `nodes edges` or as `nodes nodes edges`."""
+    counts = first[1:] if len(first) == 3 and first[0] == first[1] else first
+    if len(counts) != 2 or not counts[0].isdecimal() or counts[1] != str(len(rows.directed) - 1):
+        return False
+    used = np.unique(rows.ends[:, 1:])
+    highest = rows.nodes[used[-1]] if isinstance(rows.nodes[0], int) else 0
+    return max(len(used), highest) <= int(counts[0])
+
+
+def _may_be_titles(first: list[str], table: Table, rows: _Rows) -> bool:
+    """pandas' 0,1,2 above decimal weights; or words that no other row has, above rows that share names."""
+    n_rows = len(rows.directed)
+    if first == ["0", "1", "2"]:
+        return n_rows > 8 and all("." in cell for cell in table.sample[2][1:])
+    is_wordy = all(re.fullmatch(r"[^\W\d](\D+[0-2]?)?", cell) for cell in first)
+    if min(map(len, first)) == 1 and any(len(name) == 1 for name in table.sample[0][1:]):
+        return False  # the nodes are letters
+    return is_wordy and len(rows.nodes) < 1.5 * n_rows + 1 and rows.ends[:, 1:].min() >= 2
 
 
 def _as_konect_declares(table: Table, konect: re.Match[str], rows: _Rows, repeats_add: bool) -> _Rows:
