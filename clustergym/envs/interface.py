@@ -37,8 +37,8 @@ class Interface:
         if not isinstance(actions, gym.spaces.Discrete) or actions.start:
             raise InputError(f"the action space must be Discrete and start at 0, not {actions}")
         spec, features = _attribute(env, "spec"), _attribute(env, "features") or ()
-        in_slots = len(features) * actions.n == observations.shape[0] and (observations.low == DUMMY).all()
-        if not in_slots or is_altered(env):
+        in_slots = len(features) * actions.n == observations.shape[0]
+        if not (in_slots and (observations.low[:: len(features)] == DUMMY).all()) or is_altered(env):
             features = ()
         return cls(spec and spec.id, tuple(features), observations.shape[0], int(actions.n))
 
@@ -74,7 +74,9 @@ def has_attribute(envs: Any, name: str) -> bool:
 
 def _attribute(env: Any, name: str) -> Any:
     inner = env.unwrapped
-    if hasattr(inner, "get_attr"):  # envs of any kind, side by side
+    if isinstance(env, gym.Env) and name == "features":  # a wrapper may show its own
+        return env.get_wrapper_attr(name) if env.has_wrapper_attr(name) else None
+    if hasattr(inner, "get_attr") and not hasattr(inner, "features"):  # envs of any kind, side by side
         return inner.get_attr(name)[0] if has_attribute(inner, name) else None
     return getattr(inner, name, None)
 
@@ -98,9 +100,5 @@ def shows_own(envs: Any, interface: Interface, observations: np.ndarray) -> bool
 
     `is_altered` goes by a wrapper's kind; this finds any other change, once there is an observation.
     """
-    inner = envs.unwrapped
-    if hasattr(inner, "get_attr"):
-        made = inner.get_attr("last_observation")
-    else:
-        made = [env.last_observation for env in inner.envs]
+    made = envs.unwrapped.get_attr("last_observation")
     return np.array_equal(made, observations) and interface.could_show(observations)  # edited in place?

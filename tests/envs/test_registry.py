@@ -185,7 +185,7 @@ def test_the_one_line_rule_of_an_envs_page_is_right_on_every_step(env_id, added)
             observation, reward, terminated, _, _ = env.step(action)
             rewards.append(reward)
     assert len(rewards) > 5000
-    assert set(rewards) == {1.0}
+    assert set(rewards) == {env.rewards[0]}
 
 
 @each_env

@@ -213,7 +213,7 @@ class DQN:
             )
         masks, inner = np.ones((len(observations), self.interface.n_actions), bool), env.unwrapped
         if self.masked and self._env_has_masks:
-            masks[:] = inner.call("action_masks") if hasattr(inner, "call") else inner.action_masks()
+            masks[:] = inner.action_masks() if hasattr(inner, "action_masks") else inner.call("action_masks")
         if self.masked and "action_mask" in infos:
             given = infos.get("_action_mask", np.ones(len(masks), bool))  # false for an env that gave none
             masks[given] &= np.array(list(infos["action_mask"][given]), bool).reshape(-1, masks.shape[1])

@@ -28,7 +28,7 @@ class SB3VecEnv(VecEnv):
     Args:
         env_id: a clustergym env's id.
         n_envs: how many envs.
-        **options: the env's arguments.
+        **options: the env's arguments, `n_jobs` and `max_episode_steps`.
 
     Example:
         >>> SB3VecEnv("LouvainCluster-v0", 16, n_slots=8).reset().shape
@@ -51,12 +51,17 @@ class SB3VecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        observations, rewards, ended, _, final = self.native.step(self._actions)
+        observations, rewards, terminated, truncated, final = self.native.step(self._actions)
+        ended = terminated | truncated
         self._returns += rewards
         self._lengths += 1
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         for index in ended.nonzero()[0]:
-            infos[index] = {name: each[index] for name, each in final["final_info"].items() if name[0] != "_"}
+            last = final["final_info"]
+            infos[index] = {
+                name: last[name][index] for name in last if name[0] != "_" and last[f"_{name}"][index]
+            }
+            infos[index]["TimeLimit.truncated"] = not terminated[index]
             infos[index]["terminal_observation"] = final["final_obs"][index]
             infos[index]["episode"] = {"r": self._returns[index], "l": self._lengths[index]}
             self._returns[index] = self._lengths[index] = 0

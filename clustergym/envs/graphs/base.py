@@ -2,21 +2,26 @@
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from clustergym.core.errors import InputError
 from clustergym.core.options import without_options
 from clustergym.envs.base import SlotEnv
+from clustergym.envs.decisions import Decision
 from clustergym.graphs.engine.levels import split_into_pieces
 from clustergym.graphs.engine.start import plan
-from clustergym.graphs.engine.state import ENGINE, current_modularity
+from clustergym.graphs.engine.state import ENGINE, REFINING, current_modularity
 from clustergym.graphs.generators import census_graph, hub_graph, planted_graph
 from clustergym.graphs.graph import Graph
 from clustergym.graphs.inputs import GraphLike, as_graph
 from clustergym.graphs.partition import Partition
 from clustergym.graphs.quality import checked_resolution
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 GraphSource = GraphLike | Sequence[GraphLike] | Callable[[int], GraphLike] | Iterator[GraphLike] | None
 #: The default graphs use the seeds below this, so any other seed gives a graph that training has not seen.
@@ -33,6 +38,33 @@ def default_graphs() -> list[Graph]:
 
 def _is_edge(item: Any) -> bool:
     return isinstance(item, list | tuple) and len(item) in (2, 3) and np.isscalar(item[0])
+
+
+@dataclass(frozen=True, eq=False)
+class GraphDecision(Decision):
+    """`item` is a node of the current level, and `candidates` are communities, its own first.
+
+    Attributes:
+        indptr: with `indices` and `weights`, the level's graph in CSR form. Where a step moves a node, it has
+            no self-loops, and weights are divided by the input's largest.
+        degree: of each node, with the weight inside it.
+        community: of each node; while `refining`, its subcommunity.
+        level: 0 where the nodes are the input's.
+    """
+
+    indptr: np.ndarray
+    indices: np.ndarray
+    weights: np.ndarray
+    degree: np.ndarray
+    community: np.ndarray
+    level: int = 0
+    refining: bool = False
+
+    def adjacency(self) -> "csr_array":
+        """A copy of the level's graph, as a matrix."""
+        from scipy.sparse import csr_array
+
+        return csr_array((self.weights, self.indices, self.indptr), (len(self.degree),) * 2, copy=True)
 
 
 class GraphEnv(SlotEnv):
@@ -76,6 +108,14 @@ class GraphEnv(SlotEnv):
         engine = self._engine()
         return Partition.from_engine(self.graph, self.resolution, engine)
 
+    def decision(self) -> GraphDecision:
+        """Where a step is more than a node's move: the input graph, and the communities of `partition()`."""
+        slots, graph = super().decision().candidates, self.graph
+        tails, heads, weights = graph.edges()
+        degree = np.bincount(tails, weights, graph.n_nodes) + np.bincount(heads, weights, graph.n_nodes)
+        arrays = graph.indptr, graph.indices, graph.weights, degree, self.partition().labels
+        return GraphDecision(None, slots, *arrays)
+
     def modularity(self) -> float:
         """Of the communities as they stand, unsplit. It takes constant time, so a reward can use it."""
         return current_modularity(self._engine())
@@ -99,8 +139,33 @@ class GraphEnv(SlotEnv):
         from clustergym.graphs.plots import plot_partition
 
         partition = self.partition()
-        in_hand = None if self._field("head")["terminated"] else members_in_hand(self._engine())
+        # Even an empty highlight keeps the layout of the earlier frames.
+        over = self._field("head")["terminated"]
+        in_hand = np.zeros(self.graph.n_nodes, bool) if over else members_in_hand(self._engine())
         plot_partition(partition, axes, highlight=in_hand)
+
+
+class MoveEnv(GraphEnv):
+    """A graph env in which a step moves one node."""
+
+    def decision(self) -> GraphDecision:
+        engine, targets = self._engine(), self._targets()
+        field = functools.partial(ENGINE.view, engine)
+        head = field("head")
+        first, count = int(head["first_row"]), int(head["n_nodes"])
+        indptr = field("indptr")[first : first + count + 1]
+        edges = slice(indptr[0], indptr[-1])
+        return GraphDecision(
+            int(head["node"]) if len(targets) else None,
+            field("option")[targets].astype(np.int64),
+            indptr - indptr[0] if indptr[0] else indptr,
+            field("indices")[edges],
+            field("weights")[edges],
+            field("degree")[first : first + count],
+            field("community")[:count],
+            int(head["level"]),
+            bool(head["phase"] == REFINING),
+        )
 
 
 def members_in_hand(engine: np.ndarray) -> np.ndarray:

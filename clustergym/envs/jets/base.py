@@ -1,6 +1,7 @@
 """What the jet envs share: the particles being clustered, the jets reached, and their picture."""
 
 from abc import abstractmethod
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,8 @@ import numpy as np
 from clustergym.core.errors import InputError
 from clustergym.core.options import without_options
 from clustergym.envs.base import SlotEnv
-from clustergym.jets.engine.recombination import ENGINE, checked_radius
+from clustergym.envs.decisions import Decision
+from clustergym.jets.engine.recombination import ENGINE, GONE, checked_radius
 from clustergym.jets.events import Events
 from clustergym.jets.inputs import as_events
 from clustergym.jets.plots import draw_event
@@ -32,6 +34,19 @@ def one_event(event: Any) -> Events:
     return batch
 
 
+@dataclass(frozen=True, eq=False)
+class JetDecision(Decision):
+    """`item` is a pseudojet, named by its first particle. `candidates` are others, -1 (beam) or -2 (drop).
+
+    Attributes:
+        momenta: px, py, pz, E by pseudojet. Only the rows that are `current` mean anything.
+        current: true for the pseudojets that are still being clustered.
+    """
+
+    momenta: np.ndarray
+    current: np.ndarray
+
+
 class JetEnv(SlotEnv):
     #: The current episode's rows of px, py, pz, E.
     particles: np.ndarray
@@ -47,6 +62,20 @@ class JetEnv(SlotEnv):
     def _engine(self) -> np.ndarray:
         self._require_reset()
         return self._engine_within(self.state[self._dynamics])
+
+    def _in_hand(self, dynamics: np.ndarray) -> tuple[int | None, np.ndarray]:
+        """The pseudojet in hand, and the list of partners that the slots' targets point into."""
+        return None, np.arange(self.n_slots)
+
+    def decision(self) -> JetDecision:
+        engine, targets, count = self._engine(), self._targets(), len(self.particles)
+        item, listed = self._in_hand(self.state[self._dynamics])
+        return JetDecision(
+            item if len(targets) else None,
+            listed[targets].astype(np.int64),
+            ENGINE.view(engine, "momenta")[: 4 * count].reshape(-1, 4),
+            ENGINE.view(engine, "changed_at")[:count] != GONE,
+        )
 
     def jets(self) -> Jets:
         """The jets finished so far, by falling pT, with constituents as indices into `particles`."""

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
 
 from clustergym.envs.rollout import play
 from clustergym.graphs import louvain, read_graph
@@ -107,3 +108,13 @@ def test_graphs_come_from_a_list_a_function_or_an_iterator():
         env.reset()
     env.reset(options={"graph": nx.path_graph(9)})
     assert env.graph.n_nodes == 9
+
+
+def test_the_last_frame_of_a_large_graph_keeps_the_layout():
+    env, places = gym.make("LouvainCluster-v0", graph=census_graph(600)).unwrapped, []
+    for finish in (lambda: env.reset(seed=0), lambda: play(env, "expert")):
+        finish()
+        env._draw(axes := Figure().add_subplot())
+        places.append(max((each.get_offsets() for each in axes.collections), key=len))
+    assert len(places[0]) == 600
+    assert np.array_equal(*places)

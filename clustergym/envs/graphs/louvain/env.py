@@ -2,14 +2,13 @@
 
 from typing import Any
 
-import numpy as np
-
-from clustergym.envs.graphs.base import GraphEnv, GraphSource
+from clustergym.envs.graphs.base import GraphSource, MoveEnv
 from clustergym.envs.graphs.louvain.kernel import FEATURES, step
-from clustergym.graphs.engine.start import SINGLETONS, begin, loaded_engine, plan
+from clustergym.envs.graphs.orders import graph_order, load
+from clustergym.envs.orders import Order
 
 
-class LouvainClusterEnv(GraphEnv):
+class LouvainClusterEnv(MoveEnv):
     """Make Louvain's moves, one node at a time, through the whole hierarchy.
 
     This is a first test of an agent, and no open problem: the one-line rule `argmax(gain)` over the slots is
@@ -58,6 +57,7 @@ class LouvainClusterEnv(GraphEnv):
 
     features = FEATURES
     step_kernel = staticmethod(step)
+    load_kernel = staticmethod(load)
 
     def __init__(
         self,
@@ -65,13 +65,13 @@ class LouvainClusterEnv(GraphEnv):
         *,
         n_slots: int = 5,
         resolution: float = 1.0,
-        rewards: tuple[float, float] = (1.0, -0.1),
+        rewards: tuple[float, float] = (0.001, -1.0),
         render_mode: str | None = None,
     ) -> None:
         super().__init__(graph, resolution, n_slots=n_slots, rewards=rewards, render_mode=render_mode)
 
-    def _begin(self, rng: np.uint64, options: dict[str, Any]) -> None:
+    def _order(self, rng: int, options: dict[str, Any]) -> Order:
         graph = self._pick_graph(options)
-        engine = loaded_engine(graph, self.resolution, self._claim(plan(graph).size))
-        begin(engine, rng, False, 1, SINGLETONS)
+        blank, own = graph_order(graph, self.resolution)
         self.graph = graph
+        return self._reserve(blank, rng) + own

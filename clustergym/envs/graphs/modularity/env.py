@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 
 from clustergym.core.errors import whole_number
-from clustergym.envs.graphs.base import GraphEnv, GraphSource
+from clustergym.envs.graphs.base import GraphSource, MoveEnv
 from clustergym.envs.graphs.modularity.kernel import FEATURES, step
-from clustergym.graphs.engine.start import SINGLETONS, begin, loaded_engine, plan
+from clustergym.envs.graphs.orders import graph_order, load
+from clustergym.envs.orders import Order
 from clustergym.graphs.labels import numbered_labels
 
 
-class LouvainModularityEnv(GraphEnv):
+class LouvainModularityEnv(MoveEnv):
     """Raise a graph's modularity as far as possible, with moves that may lose some on the way.
 
     ## Episode
@@ -65,6 +66,7 @@ class LouvainModularityEnv(GraphEnv):
 
     features = FEATURES
     step_kernel = staticmethod(step)
+    load_kernel = staticmethod(load)
     reset_options = frozenset({"graph", "partition"})
 
     def __init__(
@@ -83,14 +85,11 @@ class LouvainModularityEnv(GraphEnv):
         )
         self.passes = whole_number("passes", passes, 1, 10**6)
 
-    def _begin(self, rng: np.uint64, options: dict[str, Any]) -> None:
+    def _order(self, rng: int, options: dict[str, Any]) -> Order:
         graph, start = self._pick_graph(options), options.get("partition")
-        labels = SINGLETONS if start is None else numbered_labels(graph, start, partial=True)
-        begin(
-            loaded_engine(graph, self.resolution, self._claim(plan(graph).size)),
-            rng,
-            True,
-            self.passes,
-            labels,
-        )
-        self.graph = graph
+        labels = None
+        if start is not None:
+            labels = np.ascontiguousarray(numbered_labels(graph, start, partial=True), np.uint32)
+        blank, own = graph_order(graph, self.resolution, True, self.passes, labels)
+        self.graph, self._start = graph, labels
+        return self._reserve(blank, rng) + own

@@ -6,27 +6,34 @@ from typing import Any
 import numpy as np
 
 from clustergym.core.errors import InputError
-from clustergym.envs.graphs.base import GraphEnv, GraphSource
-from clustergym.envs.graphs.paper.kernel import FEATURES, SWEEP, step
-from clustergym.graphs.engine.start import SINGLETONS, begin, loaded_engine, plan
+from clustergym.envs.graphs.base import GraphSource, MoveEnv
+from clustergym.envs.graphs.orders import graph_order
+from clustergym.envs.graphs.paper.kernel import FEATURES, SWEEP, load, step
+from clustergym.envs.orders import Blank, Order
+from clustergym.graphs.engine.start import plan
 from clustergym.graphs.graph import Graph
 
 LEAST_WEIGHT = 1e-6
 
 
 @functools.lru_cache(maxsize=128)
-def _prepared(graph: Graph) -> tuple[Graph, np.ndarray, np.ndarray]:
-    """The graph with scaled weights, its nodes in order of first mention, and their loops."""
+def _prepared(graph: Graph, *part: int | None) -> tuple[Graph, Blank]:
+    """The graph with scaled weights, and the sweep over a slice of its nodes in order of first mention."""
     rows = np.repeat(np.arange(graph.n_nodes), np.diff(graph.indptr))
     low, high = graph.weights.min(initial=np.inf), graph.weights.max(initial=0)
     weights = np.interp(graph.weights, (low, high), (LEAST_WEIGHT, 1)) if low < high else np.ones(len(rows))
     mentions = np.insert(graph.indices, graph.indptr[:-1].astype(int), np.arange(graph.n_nodes))
-    order = np.argsort(np.unique(mentions, return_index=True)[1])
+    order = np.argsort(np.unique(mentions, return_index=True)[1])[slice(*part)]
     loops = np.bincount(rows, weights * (rows == graph.indices), graph.n_nodes)
-    return Graph.from_arcs(rows, graph.indices, weights, nodes=graph.nodes), order, loops
+    scaled = Graph.from_arcs(rows, graph.indices, weights, nodes=graph.nodes)
+    table, size, _ = plan(scaled)
+    start = SWEEP.allocate(order=len(order), loop=len(loops), engine=size)
+    sweep = SWEEP.views(start)
+    sweep.order[:], sweep.loop[:], sweep.engine[: len(table)] = order, loops, table
+    return scaled, Blank.of(start[: len(start) - size + len(table)], len(start))
 
 
-class LouvainPaperEnv(GraphEnv):
+class LouvainPaperEnv(MoveEnv):
     """The environment of Forster and Fülöp's "Hierarchical clustering with deep Q-learning", as written.
 
     ## Episode
@@ -59,6 +66,7 @@ class LouvainPaperEnv(GraphEnv):
 
     features = FEATURES
     step_kernel = staticmethod(step)
+    load_kernel = staticmethod(load)
 
     def __init__(
         self,
@@ -79,13 +87,7 @@ class LouvainPaperEnv(GraphEnv):
     def _engine(self) -> np.ndarray:
         return SWEEP.view(super()._engine(), "engine")
 
-    def _begin(self, rng: np.uint64, options: dict[str, Any]) -> None:
-        graph, order, loops = _prepared(self._pick_graph(options))
-        order = order[self._part]
-        table, size = SWEEP.table(order=len(order), loop=len(loops), engine=plan(graph).size)
-        state = self._claim(size)
-        state[: len(table)] = table
-        sweep = SWEEP.views(state)
-        sweep.head["position"], sweep.order[:], sweep.loop[:] = 0, order, loops
-        begin(loaded_engine(graph, 1.0, sweep.engine), rng, False, 1, SINGLETONS)
-        self.graph = graph
+    def _order(self, rng: int, options: dict[str, Any]) -> Order:
+        part = self._part
+        self.graph, blank = _prepared(self._pick_graph(options), part.start, part.stop, part.step)
+        return self._reserve(blank, rng) + graph_order(self.graph, 1.0)[1]

@@ -5,8 +5,11 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from clustergym.core.compiled.arena import Layout, record
+from clustergym.core.compiled.intrinsics import arena_at
 from clustergym.core.compiled.jit import inlined, lean_kernel
+from clustergym.envs.graphs.orders import load_graph
 from clustergym.envs.graphs.slots import carry_out, judge_slots
+from clustergym.envs.orders import MOST_WORDS, lay_out
 from clustergym.envs.slots import START, imitation_reward, open_slots, pad, show_nothing
 from clustergym.graphs.engine.moves import list_options, take_in_hand
 from clustergym.graphs.engine.state import open_engine
@@ -23,6 +26,14 @@ class Sweep(NamedTuple):
 
 SWEEP = Layout(Sweep)
 open_sweep = SWEEP.opener()
+
+
+@lean_kernel
+def load(state: np.ndarray, address: int, _: np.ndarray) -> tuple[float, bool]:
+    order = arena_at(address, MOST_WORDS)
+    lay_out(state, order)
+    load_graph(open_sweep(open_slots(state).dynamics).engine, order)
+    return 0.0, False
 
 
 @inlined

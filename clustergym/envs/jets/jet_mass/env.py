@@ -9,12 +9,12 @@ import numpy as np
 from clustergym.core.errors import InputError, real_number, whole_number
 from clustergym.envs.jets.base import JetEnv, given_or_shipped
 from clustergym.envs.jets.jet_mass.features import FEATURES, HIGHEST
-from clustergym.envs.jets.jet_mass.kernel import FIRST_MERGE, step
-from clustergym.envs.jets.jet_mass.state import GROOMING, begin, blank_grooming
+from clustergym.envs.jets.jet_mass.kernel import FIRST_MERGE, load, masses, step
+from clustergym.envs.jets.jet_mass.state import GROOMING, blank_grooming
+from clustergym.envs.orders import Blank, Order, as_words
 from clustergym.jets.engine.recombination import ENGINE
 from clustergym.jets.events import Events
 from clustergym.jets.inputs import as_events
-from clustergym.jets.kinematics import invariant_mass
 from clustergym.jets.pileup.large_jets import MIN_PT, RADIUS, jets_under_pileup
 from clustergym.jets.results import Jets, gather
 
@@ -37,6 +37,12 @@ def _sample(
 @functools.cache
 def _default_sample() -> Events:
     return _sample(None, None, None, RADIUS, MIN_PT, 0)
+
+
+@functools.lru_cache(maxsize=4096)
+def _blank(n_particles: int, n_slots: int, radius: float, shaping: float) -> Blank:
+    dynamics = blank_grooming(n_particles, n_slots, radius, shaping)
+    return Blank.of(dynamics, len(dynamics))
 
 
 class JetMassEnv(JetEnv):
@@ -105,6 +111,7 @@ class JetMassEnv(JetEnv):
 
     features = FEATURES
     step_kernel = staticmethod(step)
+    load_kernel = staticmethod(load)
     slot_zero_name = "ungroomed"
     shortcut_name = "SoftKiller"
     reset_options = frozenset({"jet"})
@@ -130,15 +137,18 @@ class JetMassEnv(JetEnv):
         #: The jets, one to an event, as `jets_under_pileup` gives them.
         self.sample = _default_sample() if is_default else _sample(*sources, *cuts, pileup_seed)
 
-    def _begin(self, rng: np.uint64, options: dict[str, Any]) -> None:
+    def _order(self, rng: int, options: dict[str, Any]) -> Order:
         sample = self.sample
-        jet = whole_number("jet", options.get("jet", int(rng) % len(sample)), 0, len(sample) - 1)
-        particles, hard = sample[jet], sample.per_particle["hard"][sample.rows(jet)]
-        blank = blank_grooming(len(particles), self.n_slots, self.radius, self.shaping)
-        dynamics = self._claim(len(blank))
-        dynamics[:] = blank
-        begin(dynamics, particles, hard, sample.per_event["rho"][jet], sample.per_event["threshold"][jet])
-        self.particles = particles
+        jet = whole_number("jet", options.get("jet", rng % len(sample)), 0, len(sample) - 1)
+        rows = sample.rows(jet)
+        self.particles = particles = sample.momenta[rows]
+        self._hard = np.ascontiguousarray(sample.per_particle["hard"][rows], bool)
+        pileup = as_words(sample.per_event["rho"][jet], sample.per_event["threshold"][jet])
+        own = (len(particles), particles.ctypes.data, self._hard.ctypes.data, *pileup)
+        return self._reserve(_blank(len(particles), self.n_slots, self.radius, self.shaping), rng) + own
+
+    def _in_hand(self, dynamics: np.ndarray) -> tuple[int, np.ndarray]:
+        return int(GROOMING.view(dynamics, "head")["in_hand"]), GROOMING.view(dynamics, "listed")
 
     def _engine_within(self, dynamics: np.ndarray) -> np.ndarray:
         return GROOMING.view(dynamics, "engine")
@@ -156,11 +166,8 @@ class JetMassEnv(JetEnv):
 
     def outcome(self) -> dict[str, Any]:
         self._require_reset()
-        dynamics = self.state[self._dynamics]
-        return {
-            "mass": float(invariant_mass(GROOMING.view(dynamics, "finished"))),
-            "true_mass": float(GROOMING.view(dynamics, "head")["true_mass"]),
-        }
+        mass, true_mass = masses(self.state[self._dynamics])
+        return {"mass": mass, "true_mass": true_mass}
 
     def _describe(self) -> str:
         left, kept = ENGINE.view(self._engine(), "head")["remaining"], self._pictured().mass.sum()

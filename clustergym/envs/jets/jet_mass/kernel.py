@@ -2,9 +2,12 @@
 
 import numpy as np
 
+from clustergym.core.compiled.addresses import array_at
+from clustergym.core.compiled.intrinsics import arena_at
 from clustergym.core.compiled.jit import inlined, lean_kernel, subroutine
 from clustergym.envs.jets.jet_mass.features import angle_between, observe, pt_of
-from clustergym.envs.jets.jet_mass.state import LEAST_MASS, mass_of, open_grooming
+from clustergym.envs.jets.jet_mass.state import LEAST_MASS, begin, mass_of, open_grooming
+from clustergym.envs.orders import MOST_WORDS, OWN, lay_out
 from clustergym.envs.slots import START, chosen_slot, open_slots, show_nothing, shuffle_slots
 from clustergym.jets.engine.recombination import (
     BEAM,
@@ -23,6 +26,25 @@ Z_CUT = 0.05
 LOSS_WEIGHT = 1.25
 #: A step's reward levels off above this leverage, in GeV, or hard prongs would drown the rest.
 SMALL_EFFECT = 0.1
+
+
+@lean_kernel
+def load(state: np.ndarray, address: int, _: np.ndarray) -> tuple[float, bool]:
+    """The order has the number of particles, their address and that of `hard`, rho and the threshold."""
+    order = arena_at(address, MOST_WORDS)
+    own, numbers = order[OWN:].view(np.int64), order[OWN:].view(np.float64)
+    lay_out(state, order)
+    particles = array_at(own[1], (own[0], 4), np.float64)
+    hard = array_at(own[2], own[0], np.bool_)
+    begin(open_slots(state).dynamics, particles, hard, numbers[3], numbers[4])
+    return 0.0, False
+
+
+@lean_kernel
+def masses(dynamics: np.ndarray) -> tuple[float, float]:
+    """Of all that has gone to the beam, and the truth."""
+    jet = open_grooming(dynamics)
+    return mass_of(jet.finished[0], jet.finished[1], jet.finished[2], jet.finished[3]), jet.head.true_mass
 
 
 @subroutine
@@ -81,9 +103,8 @@ def _judge_slots(state: np.ndarray) -> None:
 
 @inlined
 def _final_reward(dynamics: np.ndarray) -> float:
-    jet = open_grooming(dynamics)
-    mass = mass_of(jet.finished[0], jet.finished[1], jet.finished[2], jet.finished[3])
-    return -min(abs(mass - jet.head.true_mass) / max(jet.head.true_mass, LEAST_MASS), 1.0)
+    mass, true_mass = masses(dynamics)
+    return -min(abs(mass - true_mass) / max(true_mass, LEAST_MASS), 1.0)
 
 
 @lean_kernel

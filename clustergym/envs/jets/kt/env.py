@@ -1,12 +1,22 @@
 """KtCluster-v0, AntiKtCluster-v0 and CambridgeCluster-v0."""
 
+import functools
 from typing import Any
 
 import numpy as np
 
 from clustergym.envs.jets.base import JetEnv, given_or_shipped, one_event
-from clustergym.envs.jets.kt.kernel import CHOICE, FEATURES, HIGHEST, begin, step
-from clustergym.jets.engine.recombination import BEAM, ENGINE, allocate, power_of
+from clustergym.envs.jets.kt.kernel import CHOICE, FEATURES, HIGHEST, begin, count_jets, step
+from clustergym.envs.orders import Blank, Order, as_words
+from clustergym.jets.engine.recombination import allocate, power_of
+
+
+@functools.lru_cache(maxsize=4096)
+def _blank(n_particles: int, n_slots: int) -> Blank:
+    engine = allocate(n_particles)
+    dynamics = CHOICE.allocate(listed=n_slots, distances=n_slots, engine=len(engine))
+    dynamics[-len(engine) :] = engine
+    return Blank.of(dynamics, len(dynamics))
 
 
 class KtClusterEnv(JetEnv):
@@ -60,6 +70,7 @@ class KtClusterEnv(JetEnv):
 
     features = FEATURES
     step_kernel = staticmethod(step)
+    load_kernel = staticmethod(begin)
     slot_zero_name = "always beam"
     shortcut_name = "nearest within R"
     reset_options = frozenset({"event"})
@@ -81,20 +92,18 @@ class KtClusterEnv(JetEnv):
         self.power = power_of(algorithm, power)
         self.events = given_or_shipped("events", events)
 
-    def _begin(self, rng: np.uint64, options: dict[str, Any]) -> None:
+    def _order(self, rng: int, options: dict[str, Any]) -> Order:
         events = one_event(options["event"]) if "event" in options else self.events
-        particles = events[self._draw_bits() % len(events)]
-        blank = allocate(len(particles))
-        table, size = CHOICE.table(listed=self.n_slots, distances=self.n_slots, engine=len(blank))
-        dynamics = self._claim(size)
-        dynamics[: len(table)], dynamics[-len(blank) :] = table, blank
-        begin(dynamics, rng, particles, self.radius, self.power)
-        self.particles = particles
+        self.particles = particles = events[self._draw_bits() % len(events)]
+        own = (particles.ctypes.data, len(particles), *as_words(self.radius, self.power))
+        return self._reserve(_blank(len(particles), self.n_slots), rng) + own
 
     def _engine_within(self, dynamics: np.ndarray) -> np.ndarray:
         return CHOICE.view(dynamics, "engine")
 
+    def _in_hand(self, dynamics: np.ndarray) -> tuple[int, np.ndarray]:
+        return int(CHOICE.view(dynamics, "head")["in_hand"]), CHOICE.view(dynamics, "listed")
+
     def outcome(self) -> dict[str, Any]:
-        engine = self._engine()
-        partners = ENGINE.view(engine, "step_partner")[: ENGINE.view(engine, "head")["steps"]]
-        return {"jets": int(np.count_nonzero(partners == BEAM))}
+        self._require_reset()
+        return {"jets": count_jets(self.state[self._dynamics])}

@@ -5,9 +5,12 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
+from clustergym.core.compiled.addresses import array_at
 from clustergym.core.compiled.arena import Layout, record
+from clustergym.core.compiled.intrinsics import arena_at
 from clustergym.core.compiled.jit import inlined, lean_kernel, subroutine
 from clustergym.core.compiled.rng import random_below
+from clustergym.envs.orders import MOST_WORDS, OWN, STREAM, lay_out
 from clustergym.envs.slots import (
     START,
     chosen_slot,
@@ -48,10 +51,23 @@ open_choice = CHOICE.opener()
 
 
 @lean_kernel
-def begin(dynamics: np.ndarray, rng: np.uint64, particles: np.ndarray, radius: float, power: float) -> None:
-    choice = open_choice(dynamics)
-    choice.head.rng, choice.listed[0] = rng, BEAM
-    load(choice.engine, particles, radius, power)
+def begin(state: np.ndarray, address: int, _: np.ndarray) -> tuple[float, bool]:
+    """The order has the particles' address and number, the radius and the power."""
+    order = arena_at(address, MOST_WORDS)
+    own, numbers = order[OWN:].view(np.int64), order[OWN:].view(np.float64)
+    lay_out(state, order)
+    choice = open_choice(open_slots(state).dynamics)
+    choice.head.rng, choice.listed[0] = order[STREAM], BEAM
+    load(choice.engine, array_at(own[0], (own[1], 4), np.float64), numbers[2], numbers[3])
+    return 0.0, False
+
+
+@lean_kernel
+def count_jets(dynamics: np.ndarray) -> int:
+    engine, count = open_engine(open_choice(dynamics).engine), 0
+    for done in range(engine.head.steps):
+        count += engine.step_partner[done] == BEAM
+    return count
 
 
 @subroutine
