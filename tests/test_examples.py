@@ -29,6 +29,27 @@ def test_the_example_agents_come_close_to_louvain(run_example, name):
     assert min(agents) > 0.95 * louvain > 0.5
 
 
+def test_the_graph_network_learns(run_example):
+    variables, (_, trained, louvain) = run_example("gnn_policy")
+    assert variables["untrained"] < 0.7 * louvain < 0.97 * louvain < trained
+
+
+def test_lookahead_beats_louvain(run_example):
+    lookahead, louvain = run_example("lookahead")[1]
+    assert lookahead > 1.02 * louvain
+
+
+@pytest.mark.filterwarnings("ignore:`.*` is set to None")
+def test_the_minari_data_set_replays_in_the_env_that_it_names(run_example, tmp_path, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    dataset = run_example("minari_dataset")[0]["dataset"]
+    env, episode = dataset.recover_environment(), dataset[7]
+    env.reset(seed=7)
+    assert [env.step(action)[0].tolist() for action in episode.actions] == episode.observations[1:].tolist()
+    assert (episode.rewards > 0).all()
+    assert (episode.infos["action_mask"] == (episode.observations[:, ::4] >= 0)).all()
+
+
 def test_the_readme_shows_the_example_that_is_tested():
     assert (ROOT / "examples/sb3_dqn.py").read_text() in (ROOT / "README.md").read_text()
 
