@@ -3,6 +3,7 @@
 It uses their three states if `load_dataset` has cached them, and otherwise de2010 and generated graphs.
 """
 
+import functools
 import tempfile
 from typing import Any
 
@@ -12,8 +13,13 @@ import torch
 
 from benchmarks.common import STATE_SIZES, real_graph, run_parts, state_sized
 from clustergym.agents.agent import Agent
+from clustergym.agents.dqn import DQN
+from clustergym.agents.families.graphs.settings import PAPER_SETTINGS
 from clustergym.agents.families.task import agreement_columns
 from clustergym.agents.training.run import Run, train
+from clustergym.core.compiled.jit import lean_kernel
+from clustergym.envs.graphs.paper.env import LouvainPaperEnv
+from clustergym.envs.graphs.paper.kernel import FEATURES, step
 from clustergym.envs.rollout import play
 from clustergym.graphs import Graph
 from clustergym.graphs.datasets import is_cached, load_dataset
@@ -59,6 +65,73 @@ def tables() -> None:
             print(_row(policy_name, *_sweep(env, policy), reference), flush=True)
 
 
+@lean_kernel
+def _rescaled_step(state: np.ndarray, action: int, observation: np.ndarray) -> tuple[float, bool]:
+    result, largest = step(state, action, observation), 1e-30
+    for start in range(0, len(observation), len(FEATURES)):
+        largest = max(largest, observation[start])
+    for start in range(0, len(observation), len(FEATURES)):
+        if observation[start] >= 0:
+            observation[start] /= largest
+            observation[start + 3] = observation[start + 4] = 0.0
+    return result
+
+
+class _RescaledEnv(LouvainPaperEnv):
+    """Each weight over the largest shown, and 0 for community numbers and total weight. Nothing is added."""
+
+    step_kernel = staticmethod(_rescaled_step)
+
+
+def _agreement(env: Any, policy: Any) -> float:
+    if not callable(policy):
+        right, wrong = _sweep(env, policy)[:2]
+        return right / (right + wrong)
+    observation, rewards, ended = env.reset(seed=0)[0], [], False
+    while not ended:
+        observation, reward, ended, _, _ = env.step(policy(observation.reshape(-1, len(FEATURES))))
+        rewards.append(reward)
+    return float(np.mean(np.greater(rewards, 0)))
+
+
+def _heaviest_by_community(rows: np.ndarray) -> int:
+    weight, community = rows[:, 0], rows[:, 3]
+    return np.where(weight >= 0, (community == community[:, None]) @ weight, -1).argmax()
+
+
+def _test(name: str, family: type[LouvainPaperEnv], policy: Any) -> None:
+    envs = family(real_graph("de2010"), nodes=slice(10_000, None)), family(_map())
+    shares = (_agreement(env, policy) for env in envs)
+    print(f"  {name:44}", *(f"{share:8.1%} ({2 - 1 / share:6.1%})" for share in shares), flush=True)
+
+
+@functools.cache
+def _map() -> Graph:
+    return state_sized("or2010")
+
+
+def rules() -> None:
+    """Right / total (and the paper's precision) on de2010's other nodes, and on a generated map."""
+    _test("first neighbour", LouvainPaperEnv, lambda rows: 1 if rows[1, 0] >= 0 else 0)
+    _test("heaviest edge", LouvainPaperEnv, lambda rows: rows[:, 0].argmax())
+    _test("heaviest sum by community number", LouvainPaperEnv, _heaviest_by_community)
+    _test("heaviest link, hidden edges included", LouvainPaperEnv, "shortcut")
+
+
+def causes() -> None:
+    """The same for the paper's network and learner, with inputs or rewards of about 1."""
+    settings = dict(PAPER_SETTINGS)
+    steps = settings.pop("steps")
+    cases: dict[str, tuple[type[LouvainPaperEnv], float]] = {
+        "inputs and rewards rescaled": (_RescaledEnv, 1.0),
+        "inputs rescaled": (_RescaledEnv, 10_000.0),
+        "rewards rescaled": (LouvainPaperEnv, 1.0),
+    }
+    for name, (family, reward) in cases.items():
+        env = family(real_graph("de2010"), nodes=slice(10_000), rewards=(reward, -reward / 10))
+        _test(name, family, DQN(env, seed=0, **settings).learn(steps).export().network)
+
+
 def hierarchy() -> None:
     """Our agent through every level of de2010, over five seeds."""
     env = gym.make("LouvainCluster-v0", graph=real_graph("de2010")).unwrapped
@@ -74,4 +147,4 @@ def hierarchy() -> None:
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    run_parts(tables, hierarchy)
+    run_parts(tables, rules, causes, hierarchy)

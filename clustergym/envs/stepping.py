@@ -138,15 +138,8 @@ def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(1024, "clustergym")  # threads start only when none is idle
 
 
-def _end_pool() -> None:
-    """A child has none of its parent's threads, and must not think that it has."""
-    if _pool.cache_info().currsize:
-        _pool().shutdown()
-        _pool.cache_clear()
-
-
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_end_pool)
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # a child has none of its parent's threads
 
 
 class Crew:
@@ -156,6 +149,7 @@ class Crew:
         self.n_threads = n_threads
         self._board = np.zeros(_UNTAKEN + n_threads * _LINE, np.int64)
         self._helpers: dict[int, Future[None]] = {}
+        self._pool: ThreadPoolExecutor | None = None
 
     def __reduce__(self) -> tuple[type, tuple[int]]:
         return Crew, (self.n_threads,)
@@ -166,6 +160,8 @@ class Crew:
         Only a step writes its entry of the last two.
         """
         for thread in range(1, self.n_threads):
+            if self._pool is not _pool():
+                self._pool, self._helpers = _pool(), {}
             if thread not in self._helpers or self._helpers[thread].done():
                 self._helpers[thread] = _pool().submit(_help, self._board, thread, self.n_threads)
         try:

@@ -12,6 +12,7 @@ from clustergym import InputError
 from clustergym.agents.dqn import DQN
 from clustergym.agents.families.registry import task_for
 from clustergym.agents.sb3 import MaskedDQN
+from clustergym.agents.training import Run, train
 from clustergym.envs import Customised, base, custom, play, register, registry
 from clustergym.envs.graphs.louvain.env import LouvainClusterEnv
 from clustergym.envs.registry import USER_TASKS
@@ -111,3 +112,9 @@ def test_docstring_examples(module):
     gym.registry.pop("WideLouvain-v0", None)
     USER_TASKS.clear()
     assert tried > failed == 0
+
+
+def test_a_registered_family_trains_with_a_shipped_task(own_id, tmp_path):
+    register(own_id, LouvainClusterEnv, task="LouvainCluster-v0", n_slots=3)
+    agent = train(Run(own_id, steps=640), tmp_path / "agent.safetensors")
+    assert (agent.interface.env_id, agent.make_env().n_slots) == (own_id, 3)

@@ -110,6 +110,21 @@ def test_graphs_come_from_a_list_a_function_or_an_iterator():
     assert env.graph.n_nodes == 9
 
 
+@pytest.mark.parametrize("share", [0.01, 0.2, 1.0])
+def test_play_that_strays_to_lengthen_episodes_earns_less_than_the_expert(share):
+    env, rng, more_right_moves = make(), np.random.default_rng(0), 0
+    for seed in range(12):
+        expert, rewards, ended = play(env, "expert", seed), [], False
+        env.reset(seed=seed)
+        while not ended:
+            action = (env.expert_action() or 1) if rng.random() < share else env.expert_action()
+            _, reward, ended, _, _ = env.step(action)
+            rewards.append(reward)
+        assert sum(rewards) < expert.reward or min(rewards) > 0
+        more_right_moves += np.count_nonzero(np.greater(rewards, 0)) > expert.decisions.sum()
+    assert more_right_moves
+
+
 def test_the_last_frame_of_a_large_graph_keeps_the_layout():
     env, places = gym.make("LouvainCluster-v0", graph=census_graph(600)).unwrapped, []
     for finish in (lambda: env.reset(seed=0), lambda: play(env, "expert")):

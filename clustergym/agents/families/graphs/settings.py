@@ -41,6 +41,11 @@ def _training_options(files: Sequence[Path], reading: dict[str, Any]) -> dict[st
     return {"graph": graphs} if graphs else {}
 
 
+def _imitation_options(files: Sequence[Path], reading: dict[str, Any]) -> dict[str, Any]:
+    """The rewards that the settings are tuned for. At a discount of 0, a longer episode earns nothing."""
+    return {"rewards": (1.0, -0.1)} | _training_options(files, reading)
+
+
 def _evaluate(
     agent: Agent, files: Sequence[Path], reading: dict[str, Any], env_options: dict[str, Any], seeds: range
 ) -> Report:
@@ -82,7 +87,7 @@ _MODULARITY_SETTINGS = {
 }
 
 TASKS = {
-    "LouvainCluster-v0": Task(_LOUVAIN_SETTINGS, _training_options, _by_agreement, _evaluate),
+    "LouvainCluster-v0": Task(_LOUVAIN_SETTINGS, _imitation_options, _by_agreement, _evaluate),
     "LouvainPaper-v0": Task(
         IMITATION_SETTINGS | {"dqn": PAPER_SETTINGS},
         _training_options,

@@ -37,8 +37,9 @@ class LouvainClusterEnv(MoveEnv):
     | `stays` | 1 in slot 0 |
 
     ## Reward
-    +1 for a move of the largest gain (ties count), and -0.1 otherwise. The return grows with the episode's
-    length, so judge an agent by modularity and agreement.
+    +0.001 for a move of the largest gain (ties count), and -1 otherwise. A mistake makes for more moves, so
+    it must cost more than those can earn: with these values the expert earns most
+    ([measured](../results/envs.md)). With `rewards=(0, -1)` no policy can earn more, on any graph.
 
     ## Arguments
     | Argument | Meaning |

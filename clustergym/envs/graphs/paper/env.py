@@ -56,9 +56,11 @@ class LouvainPaperEnv(MoveEnv):
     | `total_weight` | Of the graph |
 
     A community's degree is not among them, so the observation does not always decide the best move.
+    The values' scales make it hard to learn from: see [the reproduction](../results/paper.md).
 
     ## Reward
     +10000 for the best of the moves shown (ties count), and -1000 otherwise. `rewards=` sets both.
+    No policy changes an episode's length, so none earns more than the expert.
 
     ## Arguments
     `graph`, `n_slots` and the last `info` are as in LouvainCluster-v0.

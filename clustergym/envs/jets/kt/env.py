@@ -52,7 +52,8 @@ class KtClusterEnv(JetEnv):
     | `beam` | 1 in slot 0 |
 
     ## Reward
-    +1 for the slot of least distance (ties count), and -0.1 otherwise.
+    +1 for the slot of least distance (ties count), and -0.1 otherwise. No policy changes an episode's length,
+    so none earns more than the expert.
 
     ## Arguments
     | Argument | Meaning |
