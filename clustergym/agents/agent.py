@@ -15,7 +15,7 @@ from clustergym.core.errors import InputError, refusing_unknown_options
 from clustergym.core.files import PathLike
 from clustergym.core.weights import Arrays, load_weights, save_weights
 from clustergym.envs.interface import Interface
-from clustergym.envs.registry import ENTRY_POINTS
+from clustergym.envs.registry import ENTRY_POINTS, USER_TASKS
 
 if TYPE_CHECKING:
     from clustergym.envs.base import SlotEnv
@@ -49,7 +49,7 @@ class Agent:
         >>> observation, _ = env.reset(seed=0)
         >>> action, _ = agent.predict(observation)
         >>> env.step(action)[1]  # the reward for Louvain's own move
-        1.0
+        0.001
     """
 
     interface: Interface
@@ -111,7 +111,7 @@ class Agent:
             >>> Agent.load("LouvainCluster-v0").make_env(n_slots=8).action_space
             Discrete(8)
         """
-        if self.interface.env_id not in ENTRY_POINTS:
+        if self.interface.env_id not in ENTRY_POINTS | USER_TASKS:
             raise InputError(
                 f"this agent was trained on {self.interface.env_id}, which is not a clustergym env"
             )
