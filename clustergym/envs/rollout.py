@@ -1,7 +1,7 @@
 """Playing a whole episode inside one compiled loop, on the env's own kernel."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -44,17 +44,28 @@ class Tally:
     reward: float
 
 
+class Player(NamedTuple):
+    """What `play_on` needs: the address of an env's step, a policy, and room to work and count in."""
+
+    step: int
+    rule: int
+    network: Network
+    work: np.ndarray
+    by_stage: np.ndarray
+    counters: np.ndarray
+
+
+def new_player(step_kernel: Any, policy: Network | str, n_slots: int, seed: int | None = 0) -> Player:
+    rule, network = (RULES[policy], _NO_NETWORK) if isinstance(policy, str) else (_NETWORK, policy)
+    by_stage, counters = np.zeros((2, _MAX_STAGES), np.int64), np.zeros(1, _COUNTS)
+    counters["rng"] = ~stream(seed)
+    return Player(kernel_address(step_kernel), rule, network, workspace(network, n_slots), by_stage, counters)
+
+
 @lean_kernel
-def _play(
-    step: int,
-    state: np.ndarray,
-    observation: np.ndarray,
-    rule: int,
-    network: Network,
-    work: np.ndarray,
-    by_stage: np.ndarray,
-    counters: np.ndarray,
-) -> bool:
+def play_on(player: Player, state: np.ndarray, observation: np.ndarray) -> bool:
+    """Take a bounded number of steps, so that Ctrl-C is heard. True once the episode is over."""
+    step, rule, network, work, by_stage, counters = player
     slots, counts = open_slots(state), counters[0]
     head = slots.head
     for _ in range(_STEPS_PER_CALL):
@@ -115,13 +126,10 @@ def play(env: SlotEnv, policy: Network | str, seed: int | None = 0, **options: A
         (0, 1)
     """
     _check_playable(env, policy)
-    rule, network = (RULES[policy], _NO_NETWORK) if isinstance(policy, str) else (_NETWORK, policy)
     observation, _ = env.reset(seed=seed, options=options)
-    by_stage, counters = np.zeros((2, _MAX_STAGES), np.int64), np.zeros(1, _COUNTS)
-    counters["rng"] = ~stream(seed)
-    step, work = kernel_address(env.step_kernel), workspace(network, env.n_slots)
-    while not _play(step, env.state, observation, rule, network, work, by_stage, counters):
+    player = new_player(env.step_kernel, policy, env.n_slots, seed)
+    while not play_on(player, env.state, observation):
         pass
-    decisions, agreed = by_stage[:, : len(np.trim_zeros(by_stage[0], "b"))]
-    _, reward, hard, hard_agreed, dummies = counters[0].item()
+    decisions, agreed = player.by_stage[:, : len(np.trim_zeros(player.by_stage[0], "b"))]
+    _, reward, hard, hard_agreed, dummies = player.counters[0].item()
     return Tally(decisions, agreed, hard, hard_agreed, dummies, reward)

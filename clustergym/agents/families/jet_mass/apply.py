@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 
 from clustergym.agents.agent import Agent
+from clustergym.core.compiled.intrinsics import call_step
 from clustergym.core.compiled.jit import lean_kernel
-from clustergym.core.compiled.network import Network, choose, workspace
 from clustergym.core.errors import InputError
 from clustergym.core.files import PathLike
 from clustergym.envs.jets.jet_mass.features import FEATURES
 from clustergym.envs.jets.jet_mass.kernel import FIRST_MERGE, step
 from clustergym.envs.jets.jet_mass.state import begin, blank_grooming, open_grooming
+from clustergym.envs.rollout import Player, new_player, play_on
 from clustergym.envs.slots import MAX_SLOTS, START, fresh_slots, open_slots
 from clustergym.jets.algorithms.cluster import in_shares
 from clustergym.jets.engine.recombination import NO_JET, checked_radius, fill_owners
@@ -33,38 +34,38 @@ def _groom(
     state: np.ndarray,
     jets: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
     no_truth: np.ndarray,
-    network: Network,
-    scratch: tuple[np.ndarray, np.ndarray],
+    player: Player,
+    observation: np.ndarray,
     owners: np.ndarray,
 ) -> None:
-    slots, (momenta, offsets, rho, threshold), (observation, work) = open_slots(state), jets, scratch
+    slots, (momenta, offsets, rho, threshold) = open_slots(state), jets
     for jet in range(len(offsets) - 1):
         start, end = offsets[jet], offsets[jet + 1]
         begin(slots.dynamics, momenta[start:end], no_truth[start:end], rho[jet], threshold[jet])
-        action, slots.head.rng = np.int64(START), 0
-        while not step(state, action, observation)[1]:
-            action = choose(network, observation, len(slots.target), np.int64(slots.head.n_shown), work)
+        slots.head.rng = 0
+        call_step(player.step, state, np.int64(START), observation)
+        while not play_on(player, state, observation):
+            pass
         fill_owners(open_grooming(slots.dynamics).engine, np.bool_(True), np.bool_(False), owners[start:end])
 
 
 def kept_by(agent: Agent, jets: Events, n_jobs: int = 1) -> np.ndarray:
     """For each particle of these `large_jets`, whether the agent keeps it."""
-    n_slots = agent.interface.n_actions
+    n_slots, n_inputs = agent.interface.n_actions, agent.interface.n_inputs
     if agent.interface.features != FEATURES or not FIRST_MERGE < n_slots <= MAX_SLOTS:
         raise InputError(f"this agent was trained on {agent.interface.env_id}, not on JetMass-v0")
     owners, no_truth = np.empty(len(jets.momenta), np.int32), np.zeros(len(jets.momenta), bool)
 
     def work(offsets: np.ndarray) -> None:
-        blank = blank_grooming(
-            int(np.diff(offsets).max(initial=0)), n_slots, RADIUS
-        )  # only the expert reads R
+        largest = int(np.diff(offsets).max(initial=0))
+        blank = blank_grooming(largest, n_slots, RADIUS)  # only the expert reads R
         start, dynamics = fresh_slots(n_slots, (0.0, 0.0), len(blank))
         state = np.zeros(dynamics.stop, np.uint64)
         state[: len(start)], state[dynamics] = start, blank
         first = np.searchsorted(jets.offsets, offsets[0])
         rho, threshold = (np.array(jets.per_event[name][first:], float) for name in ("rho", "threshold"))
-        scratch = np.empty(agent.interface.n_inputs, np.float32), workspace(agent.network, n_slots)
-        _groom(state, (jets.momenta, offsets, rho, threshold), no_truth, agent.network, scratch, owners)
+        player, observation = new_player(step, agent.network, n_slots), np.empty(n_inputs, np.float32)
+        _groom(state, (jets.momenta, offsets, rho, threshold), no_truth, player, observation, owners)
 
     in_shares(jets, work, n_jobs)
     return owners != NO_JET
