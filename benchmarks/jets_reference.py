@@ -14,6 +14,7 @@ FASTJET = {
     "cambridge": fastjet.cambridge_algorithm,
     "antikt": fastjet.antikt_algorithm,
 }
+DURHAM = fastjet._swig.JetDefinition0Param(fastjet.ee_kt_algorithm)
 
 
 def generated(count: int, *processes: str) -> Events:

@@ -6,6 +6,7 @@ from typing import Any, overload
 
 import numpy as np
 
+from clustergym.core.compiled.jit import lean_kernel
 from clustergym.core.errors import InputError
 from clustergym.core.ragged import are_offsets, gather, offsets_of
 from clustergym.jets.kinematics import fault_of, first_unphysical
@@ -35,6 +36,17 @@ class Events:
     scatter, else pile-up), `per_event` holds `label`, `weight`, and the source's own `event` and `run`
     numbers, and `partons` holds the hard process, with each parton's `pdg_id` and `parent` (an index in its
     event, or -1). `skipped` counts the events that `skip_bad_events` left out.
+
+    Args:
+        momenta: every particle's px, py, pz, E. Rows of zeros are padding.
+        offsets: where each event starts, and then where the last one ends.
+        per_particle: columns with a value for each particle.
+        per_event: columns with a value for each event.
+        partons: the hard process of each event.
+        first_event: the place of the first event in its file.
+
+    Example:
+        Events(np.array([[3.0, 0, 4, 5], [0, 2, 0, 2]]), [0, 1, 2])[1]
     """
 
     def __init__(
@@ -151,6 +163,25 @@ class Events:
         return self.keep(~self.neutrinos()) if "pdg_id" in self.per_particle else self
 
 
+def totals(events: Events, kept: np.ndarray | None = None) -> np.ndarray:
+    """Each event's four-momentum, of the rows that are `kept`."""
+    sums = np.zeros((len(events), 4))
+    kept = np.ones(len(events.momenta), bool) if kept is None else kept
+    _add_up(events.momenta, events.offsets, kept, sums)
+    return sums
+
+
+@lean_kernel
+def _add_up(momenta: np.ndarray, offsets: np.ndarray, kept: np.ndarray, sums: np.ndarray) -> None:
+    for event in range(len(sums)):
+        px = py = pz = energy = 0.0
+        for row in range(offsets[event], offsets[event + 1]):
+            if kept[row]:
+                px, py, pz = px + momenta[row, 0], py + momenta[row, 1], pz + momenta[row, 2]
+                energy += momenta[row, 3]
+        sums[event, 0], sums[event, 1], sums[event, 2], sums[event, 3] = px, py, pz, energy
+
+
 def screened(
     momenta: np.ndarray, offsets: np.ndarray, *truth: Any, first_event: int = 0, skip: bool = False
 ) -> Events:
@@ -171,7 +202,17 @@ def screened(
 
 
 def concatenate(parts: Sequence[Events]) -> Events:
-    """Join events end to end, keeping the truth that all the parts have."""
+    """Join events end to end.
+
+    Args:
+        parts: the events to join.
+
+    Returns:
+        All of them, with the truth that all the parts have.
+
+    Example:
+        concatenate([sample_events("qcd"), sample_events("tt")])
+    """
     if len(parts) <= 1:
         return parts[0] if parts else Events(np.empty((0, 4)), np.zeros(1))
 

@@ -6,59 +6,16 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from clustergym.core.compiled.jit import kernel
 from clustergym.jets.algorithms.cluster import cluster_jets
-from clustergym.jets.engine.recombination import MAX_RADIUS
-from clustergym.jets.events import Events
-from clustergym.jets.inputs import as_events
-from clustergym.jets.kinematics import (
-    direction,
-    directions,
-    from_columns,
-    invariant_mass,
-    separation,
-    transverse_momentum,
-)
-from clustergym.jets.pileup.large_jets import totals
-from clustergym.jets.results import History
+from clustergym.jets.events import Events, totals
+from clustergym.jets.kinematics import directions, from_columns, invariant_mass, transverse_momentum
+from clustergym.jets.pileup.areas import ghost_labels
+from clustergym.jets.substructure.grooming import hard_subjets, soft_drop_rows
+from clustergym.jets.substructure.lund import spine_of
 
 #: The mass of every jet, by the words for a setting.
 Masses = dict[str, np.ndarray]
-_GHOST_SPACING, _GHOST_PT = 0.1, 1e-9
-
-
-@kernel
-def _soft_drop(
-    momenta: np.ndarray, offsets: np.ndarray, history: History, radius: float, cuts: np.ndarray
-) -> np.ndarray:
-    """Replay the merges. One that passes a cut is its own groomed jet; else its harder branch's is."""
-    squares = np.zeros((len(offsets) - 1, len(cuts)))
-    for jet in range(len(squares)):
-        start, sums = offsets[jet], momenta[offsets[jet] : offsets[jet + 1]].copy()
-        groomed = np.empty((len(sums), len(cuts)))
-        for row in range(len(sums)):
-            groomed[row] = _mass2(sums[row])
-        for step in range(start, offsets[jet + 1]):
-            kept, absorbed = history.pseudojet[step], history.partner[step]
-            if kept < 0:
-                break
-            if absorbed < 0:
-                squares[jet] = groomed[kept]
-                continue
-            a, b = sums[kept], sums[absorbed]
-            pt_a, pt_b = math.hypot(a[0], a[1]), math.hypot(b[0], b[1])
-            apart = separation(*direction(a[0], a[1], a[2], a[3]), *direction(b[0], b[1], b[2], b[3]))
-            share, harder = min(pt_a, pt_b) / (pt_a + pt_b), kept if pt_a >= pt_b else absorbed
-            a += b
-            for at in range(len(cuts)):
-                passes = share > cuts[at, 0] * (apart / radius**2) ** (cuts[at, 1] / 2)
-                groomed[kept, at] = _mass2(a) if passes else groomed[harder, at]
-    return np.sqrt(np.maximum(squares, 0))
-
-
-@kernel
-def _mass2(momentum: np.ndarray) -> float:
-    return momentum[3] ** 2 - momentum[0] ** 2 - momentum[1] ** 2 - momentum[2] ** 2
+_GHOST_SPACING = 0.1
 
 
 def soft_drop(
@@ -67,11 +24,13 @@ def soft_drop(
     z_cuts: Sequence[float] = (0.005, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3),
     betas: Sequence[float] = (0, 1, 2),
 ) -> Masses:
-    """Undo Cambridge/Aachen merges, dropping the softer branch, until its share of pT > z_cut (ΔR/R)^β."""
-    cuts = list(itertools.product(z_cuts, betas))
-    history = cluster_jets(jets, "cambridge", MAX_RADIUS).history
-    masses = _soft_drop(jets.momenta, jets.offsets, history, float(radius), np.array(cuts, np.float64))
-    return {f"z_cut {z:g}, β {beta:g}": column for (z, beta), column in zip(cuts, masses.T, strict=True)}
+    """`clustergym.jets.soft_drop` at each cut, from one reclustering."""
+    spine = spine_of(jets)
+    masses = invariant_mass(spine.momenta)
+    return {
+        f"z_cut {z_cut:g}, β {beta:g}": masses[soft_drop_rows(spine, z_cut, beta, radius)]
+        for z_cut, beta in itertools.product(z_cuts, betas)
+    }
 
 
 def trimming(
@@ -80,14 +39,13 @@ def trimming(
     subjet_radii: Sequence[float] = (0.03, 0.05, 0.1, 0.2, 0.3),
     fractions: Sequence[float] = (0.005, 0.0075, 0.01, 0.015, 0.02, 0.03, 0.05, 0.075, 0.1),
 ) -> Masses:
-    """Keep the kt subjets above a fraction of the jet's pT, from which rho π R² is taken first."""
+    """`clustergym.jets.trim` at each setting, with rho π R² taken from the jet's pT first."""
     masses, pt = {}, transverse_momentum(totals(jets)) - jets.per_event["rho"] * math.pi * radius**2
     for subjet_radius in subjet_radii:
-        found = cluster_jets(jets, "kt", subjet_radius)
-        subjets, subjet_pt = Events(found.momenta, found.offsets), found.pt
+        subjets = cluster_jets(jets, "kt", subjet_radius)
         for fraction in fractions:
-            kept = subjet_pt > fraction * np.repeat(pt, found.counts)
-            masses[f"R_sub {subjet_radius:g}, f_cut {fraction:g}"] = invariant_mass(totals(subjets, kept))
+            trimmed = hard_subjets(subjets, fraction * pt)[1]
+            masses[f"R_sub {subjet_radius:g}, f_cut {fraction:g}"] = invariant_mass(trimmed)
     return masses
 
 
@@ -99,13 +57,13 @@ def jet_areas(jets: Events, radius: float) -> np.ndarray:
     steps = np.arange(-1.5 * radius, 1.5 * radius, _GHOST_SPACING) + _GHOST_SPACING / 2
     along, around = np.meshgrid(steps, steps[np.abs(steps) < math.pi])
     inside = np.hypot(along, around) < 1.5 * radius
-    areas, pt = np.zeros((len(jets), 4)), np.full(inside.sum(), _GHOST_PT)
+    areas, pt = np.zeros((len(jets), 4)), np.ones(inside.sum())
+    found = cluster_jets(jets, "antikt", radius)
     for jet, (rapidity, azimuth) in enumerate(zip(*directions(totals(jets)), strict=True)):
         ghosts = from_columns(
             {"pt": pt, "rapidity": rapidity + along[inside], "phi": azimuth + around[inside]}
         )
-        labels = cluster_jets(as_events(np.concatenate([ghosts, jets[jet]])), "antikt", radius).labels
-        areas[jet] = ghosts[labels[: len(ghosts)] == 0].sum(axis=0) * _GHOST_SPACING**2 / _GHOST_PT
+        areas[jet] = ghosts[ghost_labels(found[jet], ghosts) == 0].sum(axis=0) * _GHOST_SPACING**2
     return areas
 
 

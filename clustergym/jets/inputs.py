@@ -2,7 +2,8 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from clustergym.core.errors import InputError
 from clustergym.core.ragged import offsets_of
 from clustergym.jets.events import Events, screened
 from clustergym.jets.kinematics import SPELLINGS, from_columns, no_momenta, plain_name
+from clustergym.jets.nested import list_depth, map_lists
 from clustergym.jets.readers import first_events, read_events
 from clustergym.jets.readers.flat_tables import (
     event_columns,
@@ -62,6 +64,21 @@ def convert(source: Any, **reading: Any) -> tuple[Events, bool]:
     except (TypeError, ValueError, IndexError) as error:
         raise InputError(f"cannot read particles from this {type(source).__name__}: {error}") from error
     return first_events(events, options.limit), single and not events.skipped
+
+
+def for_each_list(source: Any, compute: Callable[[Events], Any], reading: dict[str, Any]) -> Any:
+    """`compute` on the innermost lists of particles of an awkward or dask-awkward array, in its shape."""
+    EventOptions.of(**reading).refuse("an array whose shape the result keeps", "limit", "skip_bad_events")
+    if list_depth(source) < 1:
+        raise InputError(f"expected lists of particles, as ak.zip makes of columns, not {source.type}"[:300])
+    slots = particle_columns(source.fields)
+    needed = [name for slot in slots for name in slot.values()]
+    needed += [name for name in source.fields if plain_name(name) == "status" or not slots]
+    return map_lists(source, list(dict.fromkeys(needed)), partial(_on_events, compute, reading))
+
+
+def _on_events(compute: Callable[[Events], Any], reading: dict[str, Any], lists: Any) -> Any:
+    return compute(as_events(lists, **reading))
 
 
 def _is_awkward(source: Any) -> bool:

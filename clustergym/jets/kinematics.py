@@ -80,6 +80,12 @@ def transverse_momentum(momenta: np.ndarray) -> np.ndarray:
     return np.hypot(momenta[..., 0], momenta[..., 1])
 
 
+def pseudorapidity(momenta: np.ndarray) -> np.ndarray:
+    """The η of each row: infinite along the beam, and 0 at rest."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(momenta[..., 2] == 0, 0.0, np.arcsinh(momenta[..., 2] / transverse_momentum(momenta)))
+
+
 def invariant_mass(momenta: np.ndarray) -> np.ndarray:
     """The mass of each row; zero where rounding made its square negative."""
     return np.sqrt(np.maximum(momenta[..., 3] ** 2 - (momenta[..., :3] ** 2).sum(axis=-1), 0))

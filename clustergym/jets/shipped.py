@@ -16,7 +16,18 @@ def _shipped() -> Events:
 
 
 def sample_events(*labels: str) -> Events:
-    """A copy of the shipped events of these processes: by default all but "minbias"."""
+    """The events that come with the package.
+
+    Args:
+        labels: among "boosted-top", "boosted-w", "zprime", "qcd", "tt", "tth" and "minbias". By default,
+            all but "minbias".
+
+    Returns:
+        A copy of the events of these processes.
+
+    Example:
+        sample_events("boosted-top", "qcd")
+    """
     events = _shipped()
     known = list(dict.fromkeys(events.per_event["label"].tolist()))
     for label in set(labels).difference(known):

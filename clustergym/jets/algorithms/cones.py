@@ -9,7 +9,6 @@ from clustergym.core.compiled.jit import lean_kernel
 from clustergym.jets.engine.recombination import NO_JET
 from clustergym.jets.kinematics import direction, directions, separation, transverse_momentum
 
-CONES = ("cone", "split-merge", "split-drop")
 MAX_ITERATIONS = 100
 
 
@@ -115,7 +114,7 @@ def _resolve_overlaps(
 def cone_owners(
     momenta: np.ndarray, algorithm: str, radius: float, seed_pt: float, overlap: float
 ) -> np.ndarray:
-    """Each particle's jet under one of `CONES`, or NO_JET."""
+    """Each particle's jet under one of the cone algorithms, or NO_JET."""
     rapidity, azimuth = directions(momenta)
     order = np.argsort(rapidity, kind="stable")
     particles = _Particles(momenta[order], rapidity[order], azimuth[order], momenta[order, 3] > 0)

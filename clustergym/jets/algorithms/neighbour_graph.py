@@ -22,7 +22,17 @@ MAX_NEIGHBOURS = 64
 
 @dataclass(frozen=True, eq=False)
 class JetGraph:
-    """Particles as nodes. Edge e joins `edges[e]`, lower index first, at d_ij `distances[e]`, which rise."""
+    """Particles as nodes. Edge e joins `edges[e]`, lower index first, at d_ij `distances[e]`, which rise.
+
+    Args:
+        particles: (n, 4) of px, py, pz, E.
+        edges: (n_edges, 2) of particles' indices.
+        distances: each edge's d_ij.
+        beam_distances: each particle's d_iB.
+
+    Example:
+        jet_graph(sample_events()[0]).to_networkx()
+    """
 
     particles: np.ndarray
     edges: np.ndarray
@@ -123,6 +133,19 @@ def jet_graph(
     """Join each particle to its `k` nearest by d_ij, among those nearer to it than either is to the beam.
 
     Those are the particles within `radius`. A particle with none has the beam nearest, and is isolated.
+
+    Args:
+        event: one event, as `as_events` takes it.
+        algorithm: whose d_ij it is: "kt", "cambridge", "antikt" or "genkt".
+        radius: R.
+        k: the neighbours of each particle.
+        power: the p of "genkt".
+
+    Returns:
+        The graph, whose nodes are the particles.
+
+    Example:
+        jet_graph(sample_events()[0], "kt", 0.4, k=3).edges
     """
     state, particles = _start(event, radius, engine.power_of(algorithm, power), k)
     _, edges, distances = _current_graph(state, k)
@@ -130,7 +153,19 @@ def jet_graph(
 
 
 def hierarchical_kt(event: Any, radius: float = 0.4, *, k: int = 2) -> Hierarchy:
-    """Approximate kt in levels, each of which merges many pairs along the jet graph of the last one."""
+    """Approximate kt in levels, each of which merges many pairs along the jet graph of the last one.
+
+    Args:
+        event: one event, as `as_events` takes it.
+        radius: R.
+        k: the neighbours of each node in the jet graph.
+
+    Returns:
+        The `jets`, and in `levels` the name of each particle's pseudojet after each level.
+
+    Example:
+        hierarchical_kt(sample_events()[0], 0.7).jets.pt
+    """
     state, particles = _start(event, radius, engine.POWERS["kt"], k)
     levels = []
     while ENGINE.view(state, "head")["remaining"]:

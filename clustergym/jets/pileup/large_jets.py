@@ -12,9 +12,9 @@ import numpy as np
 
 from clustergym.core.compiled.jit import kernel
 from clustergym.core.errors import InputError, real_number, whole_number
-from clustergym.core.ragged import offsets_of
+from clustergym.core.ragged import entry_of_rows, offsets_of
 from clustergym.jets.algorithms.cluster import cluster_jets
-from clustergym.jets.events import Events, concatenate
+from clustergym.jets.events import Events, concatenate, totals
 from clustergym.jets.kinematics import TWO_PI, direction, directions, is_padding
 from clustergym.jets.pileup.collisions import overlay
 from clustergym.jets.shipped import sample_events
@@ -48,12 +48,19 @@ def _patch_medians(
     return medians
 
 
+def rho_of(events: Events, max_rapidity: float = MAX_RAPIDITY) -> np.ndarray:
+    """Each event's pile-up, in GeV of pT per area."""
+    edge = real_number("max_rapidity", max_rapidity, 0.1, 10)
+    return _patch_medians(events.momenta, events.offsets, edge, RHO_PATCH, True)
+
+
 def pileup_levels(events: Events, max_rapidity: float = MAX_RAPIDITY) -> dict[str, np.ndarray]:
-    """Each event's `rho`, in GeV per area, and SoftKiller `threshold`, which empties half the patches."""
-    grid = events.momenta, events.offsets, real_number("max_rapidity", max_rapidity, 0.1, 10)
+    """Each event's `rho`, and its SoftKiller `threshold`, which empties half the patches."""
     return {
-        "rho": _patch_medians(*grid, RHO_PATCH, True),
-        "threshold": _patch_medians(*grid, SOFTKILLER_PATCH, False),
+        "rho": rho_of(events, max_rapidity),
+        "threshold": _patch_medians(
+            events.momenta, events.offsets, float(max_rapidity), SOFTKILLER_PATCH, False
+        ),
     }
 
 
@@ -65,24 +72,21 @@ def _usual_levels() -> tuple[list[float], list[float]]:
     return [level["rho"].mean() for level in levels], [level["threshold"].mean() for level in levels]
 
 
+def checked_level(name: str, given: Any, n_events: int) -> np.ndarray:
+    """A user's number for all events, or for each, as one for each."""
+    values = np.asarray(given)
+    is_valid = values.dtype.kind in "iuf" and np.isfinite(values).all() and (values >= 0).all()
+    if not is_valid or values.shape not in ((), (n_events,)):
+        raise InputError(f"{name} must be a number of at least 0, or one for each of the {n_events} events")
+    return np.full(n_events, values, np.float64)
+
+
 def given_levels(n_events: int, rho: Any, threshold: Any = None) -> dict[str, np.ndarray]:
     """As `pileup_levels`, from a user's numbers. The threshold defaults to the usual one at each `rho`."""
-
-    def checked(name: str, given: Any) -> np.ndarray:
-        values = np.asarray(given)
-        is_valid = values.dtype.kind in "iuf" and np.isfinite(values).all() and (values >= 0).all()
-        if not is_valid or values.shape not in ((), (n_events,)):
-            raise InputError(
-                f"{name} must be a number of at least 0, or one for each of the {n_events} events"
-            )
-        return np.full(n_events, values, np.float64)
-
-    rho = checked("rho", rho)
-    usual = threshold is None
-    return {
-        "rho": rho,
-        "threshold": np.interp(rho, *_usual_levels()) if usual else checked("threshold", threshold),
-    }
+    rho = checked_level("rho", rho, n_events)
+    if threshold is None:
+        return {"rho": rho, "threshold": np.interp(rho, *_usual_levels())}
+    return {"rho": rho, "threshold": checked_level("threshold", threshold, n_events)}
 
 
 def are_bare_jets(events: Events, jets: Events, radius: float) -> bool:
@@ -108,11 +112,9 @@ def large_jets(
     The `levels` of pile-up are measured on the events unless they are given.
     """
     found = cluster_jets(events, "antikt", radius, min_pt=min_pt, n_jobs=n_jobs)
-    members, sizes = found.members()
-    event = np.repeat(np.arange(len(events)), found.counts)
-    rows = members + np.repeat(events.offsets[event], sizes)
+    (rows, offsets), event = found.member_rows(), entry_of_rows(found.offsets)
     levels = {name: values[event] for name, values in (levels or pileup_levels(events, max_rapidity)).items()}
-    return Events(events.momenta[rows], offsets_of(sizes), {"row": rows}, levels | {"event": event})
+    return Events(events.momenta[rows], offsets, {"row": rows}, levels | {"event": event})
 
 
 def _within(events: Events, edge: float) -> Events:
@@ -144,19 +146,12 @@ def jets_under_pileup(
             chosen = np.arange(first, len(events), len(levels))[:_EVENTS_AT_ONCE]
             piled = overlay(events[chosen], minimum_bias, count, int(rng.integers(2**63)))
             jets = large_jets(piled, radius, min_pt)
-            order = np.argsort(np.repeat(np.arange(len(jets)), jets.counts) + rng.random(len(jets.momenta)))
+            order = np.argsort(entry_of_rows(jets.offsets) + rng.random(len(jets.momenta)))
             truth = {"hard": piled.per_particle["collision"][jets.per_particle["row"][order]] == 0}
             per_jet = jets.per_event | {"event": chosen[jets.per_event["event"]]}
             parts.append(Events(jets.momenta[order], jets.offsets, truth, per_jet))
     jets = concatenate(parts)
     return jets[np.abs(directions(totals(jets))[0]) < MAX_RAPIDITY]
-
-
-def totals(jets: Events, kept: np.ndarray | None = None) -> np.ndarray:
-    """Each jet's four-momentum, of the rows that are `kept`."""
-    rows = slice(None) if kept is None else kept
-    owner = np.repeat(np.arange(len(jets)), jets.counts)[rows]
-    return np.column_stack([np.bincount(owner, axis, len(jets)) for axis in jets.momenta[rows].T])
 
 
 def without_pileup(jets: Events) -> Events:
