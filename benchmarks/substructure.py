@@ -66,7 +66,7 @@ def _from_constituents(array: Any, method: str, options: dict[str, Any]) -> None
 
 
 def speed() -> None:
-    """From constituents to the result. "Tool alone" leaves out the clustering that FastJet needs first."""
+    """From constituents to the result. "Tool alone" leaves out the clustering that FastJet needs."""
     piled = overlay(sample_events("boosted-top")[:15], sample_events("minbias"), 50, seed=0)
     print(f"{'µs a jet':14}{'Events':>9}{'awkward':>9}{'fastjet':>9}  speed-ups; against the tool alone")
     for name, jets in [*samples(), ("50 collisions", reference.constituents(piled, min_pt=300))]:
@@ -76,7 +76,9 @@ def speed() -> None:
         for tool, (ours, method, options) in (TOOLS | {"trimming": (trim, "", {})}).items():
             whole = partial(_from_constituents, array, method, options)
             alone = partial(reference.their, method, sequence, **options)
-            if ours is trim:  # FastJet has it for PseudoJets only, which are clustered before the clock starts
+            if (
+                ours is trim
+            ):  # FastJet has it for PseudoJets only, which are clustered before the clock starts
                 whole = alone = partial(reference.their_trimming, sequences)
             own = best_times(partial(ours, jets), partial(ours, array))
             theirs = best_times(whole, alone, rounds=2)
@@ -105,9 +107,10 @@ def durham() -> None:
         ]
         ours = partial(cluster_jets, algorithm="durham", n_jets=4)
         times = best_times(partial(ours, events), partial(ours, array), partial(_their_durham, array))
+        print(f"{name}, {len(events)} events of {events.counts.mean():.0f} particles")
+        print(f"  events that differ at 2, 4 and 6 jets: {differing}")
         print(
-            f"{name}, {len(events)} events of {events.counts.mean():.0f} particles: {differing} differ at 2, 4",
-            "and 6 jets; µs an event from Events, from awkward and in FastJet:",
+            "  µs an event from Events, from awkward and in FastJet:",
             *(f"{1e6 * seconds / len(events):.1f}" for seconds in times),
             f"({times[2] / times[0]:.2f}x {times[2] / times[1]:.2f}x)",
         )
@@ -127,9 +130,8 @@ def areas() -> None:
         )
         first, second = theirs(), theirs()
         times = best_times(partial(subtract_pileup, jets), theirs, rounds=1)
-        print(
-            f"{algorithm}: {len(ours)} jets, {1e3 * times[0] / len(jets):.1f} ms an event, {times[1] / times[0]:.1f}x"
-        )
+        each = f"{1e3 * times[0] / len(jets):.1f} ms an event, {times[1] / times[0]:.1f}x"
+        print(f"{algorithm}: {len(ours)} jets, {each}")
         for column, name in enumerate(("area", "subtracted pT")):
             gap, noise = (ours - first)[:, column], (second - first)[:, column]
             bias = f"{gap.mean():+.4f} ± {gap.std() / len(gap) ** 0.5:.4f}"

@@ -3,9 +3,15 @@ import runpy
 import sys
 from pathlib import Path
 
+import awkward as ak
 import community
 import networkx as nx
+import numpy as np
 import pytest
+import uproot
+
+from clustergym.jets import sample_events
+from clustergym.jets.kinematics import directions, pseudorapidity, transverse_momentum
 
 ROOT = Path(__file__).parents[1]
 
@@ -43,6 +49,22 @@ def test_coming_from_python_louvain(run_example, tmp_path):
         variables["score"]
         >= community.modularity(community.best_partition(graph, random_state=0), graph) - 1e-12
     )
+
+
+@pytest.mark.parametrize("mode", ["virtual", "dask"])
+def test_the_coffea_analysis_finds_the_top_without_fastjet(run_example, tmp_path, monkeypatch, mode):
+    monkeypatch.setitem(sys.modules, "fastjet", None)
+    events = sample_events("boosted-top")[:60].visible()
+    pt, eta = transverse_momentum(events.momenta), pseudorapidity(events.momenta)
+    columns = {"pt": pt, "eta": eta, "phi": directions(events.momenta)[1], "mass": 0 * pt, "charge": 0 * pt}
+    candidates = ak.unflatten(ak.zip(columns | {"puppiWeight": 1 + 0 * pt}), events.counts)
+    numbers = dict.fromkeys(("run", "luminosityBlock", "event"), np.arange(60))
+    with uproot.recreate(tmp_path / "nano.root") as file:
+        file.mktree("Events", {"PFCands": candidates, **numbers})
+    variables, _ = run_example("coffea_analysis", "nano.root", mode)
+    spectrum = variables["histogram"].project("mass")
+    assert 160 < spectrum.axes[0].centers[spectrum.values().argmax()] < 190
+    assert spectrum.sum() > 60
 
 
 def test_coming_from_pyjet(run_example, shared):

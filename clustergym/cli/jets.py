@@ -13,10 +13,12 @@ from clustergym.cli.reading import EVENTS, reads
 from clustergym.cli.tables import print_table
 from clustergym.core.errors import InputError
 
-_SMALL_JETS = 0.4, 5.0
+Finder = Callable[..., Any]
+_RADIUS, _MIN_PT = 0.4, 5.0
+_RHO_USE = "--rho is for an agent that grooms, such as --agent JetMass-v0, or for --subtract"
 #: The format of each column that is printed, where the table has it.
 _SHOWN = {"event": ">", "jet": "d", "pt": ".3f", "rapidity": ".4f", "phi": ".4f", "mass": ".3f"}
-_SHOWN |= {"run": ">", "weight": ".5g"}
+_SHOWN |= {"run": ">", "weight": ".5g", "file": "d", "area": ".4f", "rho": ".3f"}
 
 
 def _printed(columns: dict[str, Any]) -> dict[str, Any]:
@@ -24,39 +26,66 @@ def _printed(columns: dict[str, Any]) -> dict[str, Any]:
     return shown | {"constituents": list(map(str, columns.get("constituents", columns["n_constituents"])))}
 
 
-def _finder(
-    agent: str | None, rule: dict[str, Any], seed: int, rho: float | None
-) -> tuple[Callable[..., Any], float, float]:
-    """What turns events into jets, and its default radius and least pT. `rule` has the options given."""
-    if agent is None and rho is None:
-        from clustergym.jets import cluster_jets
+def _classic(
+    rule: dict[str, Any], areas: dict[str, Any], rho: float | None
+) -> tuple[Finder, float | None, float]:
+    """`_finder` for an algorithm. `areas` has `areas` or `subtract`, and the options for ghosts."""
+    from clustergym.jets import JetDefinition, active_areas, cluster_jets, subtract_pileup
+    from clustergym.jets.definition import SPHERICAL
 
-        return partial(cluster_jets, **rule), *_SMALL_JETS
+    definition = JetDefinition(**rule)
+    subtracts, measures = areas.pop("subtract", False), areas.pop("areas", False)
+    if rho is not None and not subtracts:
+        raise InputError(_RHO_USE)
+    if "ghost_area" in areas and not (subtracts or measures):
+        raise InputError("--ghost-area is for --areas or --subtract")
+
+    def find(events: Any, *, min_pt: float, n_jobs: int, skip_bad_events: bool) -> Any:
+        found = cluster_jets(
+            events, definition, min_pt=min_pt, n_jobs=n_jobs, skip_bad_events=skip_bad_events
+        )
+        if subtracts:
+            return subtract_pileup(found, rho, min_pt=min_pt, n_jobs=n_jobs, **areas)
+        if measures:
+            found.per_jet["area"] = active_areas(found, n_jobs=n_jobs, **areas).area
+        return found
+
+    return find, definition.radius, 0.0 if definition.algorithm in SPHERICAL else _MIN_PT
+
+
+def _finder(agent: str, radius: float | None, seed: int, rho: float | None) -> tuple[Finder, float, float]:
+    """What turns events into jets, its radius, and its default least pT."""
     from clustergym.agents.agent import Agent
     from clustergym.agents.families.jet_mass.apply import groom_jets
     from clustergym.agents.families.kt.apply import find_jets
     from clustergym.jets.pileup.large_jets import MIN_PT, RADIUS
 
-    if agent is not None:
-        for name in rule:
-            raise InputError(f"--{name.replace('_', '-')} is for the classic algorithms, not for --agent")
-        loaded = Agent.load(agent)
-        if loaded.interface.env_id == "JetMass-v0":
-            return partial(groom_jets, agent=loaded, rho=rho), RADIUS, MIN_PT
-        if rho is None:
-            return partial(find_jets, agent=loaded, seed=seed), *_SMALL_JETS
-    raise InputError("--rho is for an agent that grooms, such as --agent JetMass-v0")
+    loaded = Agent.load(agent)
+    if loaded.interface.env_id == "JetMass-v0":
+        radius = RADIUS if radius is None else radius
+        return partial(groom_jets, agent=loaded, radius=radius, rho=rho), radius, MIN_PT
+    if rho is not None:
+        raise InputError(_RHO_USE)
+    radius = _RADIUS if radius is None else radius
+    return partial(find_jets, agent=loaded, radius=radius, seed=seed), radius, _MIN_PT
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None and value is not False}
 
 
 @reads(EVENTS)
 def jets(
-    file: Annotated[Path, typer.Argument(help="HepMC, LHE, ROOT, FastJet text, CSV, HDF5, Parquet or .npz.")],
+    files: Annotated[
+        list[Path], typer.Argument(help="HepMC, LHE, ROOT, FastJet text, CSV, HDF5, Parquet or .npz.")
+    ],
     algorithm: Annotated[
         str | None,
         typer.Option(
             "--algorithm",
             "-a",
-            help="antikt (default), kt, cambridge, genkt, hierarchical-kt, cone, split-merge or split-drop.",
+            help="antikt (default), kt, cambridge, genkt, hierarchical-kt, durham, ee-genkt, cone, "
+            "split-merge or split-drop.",
         ),
     ] = None,
     agent: Annotated[
@@ -68,21 +97,31 @@ def jets(
     ] = None,
     min_pt: Annotated[
         float | None,
-        typer.Option(help="Leave out softer jets: 5 GeV, or 300 before grooming for JetMass-v0."),
+        typer.Option(help="Leave out softer jets: 5 GeV; 0 for e+e-; 300 before grooming for JetMass-v0."),
     ] = None,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write a .csv or .parquet table.")
+        Path | None, typer.Option("--output", "-o", help="Write a .csv, .parquet or .root table.")
     ] = None,
     constituents: Annotated[bool, typer.Option("--constituents", help="List each jet's particles.")] = False,
     draw: Annotated[Path | None, typer.Option(help="Draw one event to a .png, .pdf or .svg file.")] = None,
     event: Annotated[int, typer.Option(min=0, help="The event to draw, by its place from 0.")] = 0,
-    power: Annotated[float | None, typer.Option(help="The p of genkt.")] = None,
+    power: Annotated[float | None, typer.Option(help="The p of genkt and ee-genkt.")] = None,
     n_jets: Annotated[int | None, typer.Option(help="Exclusive jets: stop at this many.")] = None,
+    up_to: Annotated[int | None, typer.Option(help="As --n-jets, but small events give fewer.")] = None,
     d_cut: Annotated[float | None, typer.Option(help="Exclusive jets: stop at this distance.")] = None,
+    y_cut: Annotated[
+        float | None, typer.Option(help="e+e-: --d-cut over the event's energy squared.")
+    ] = None,
+    recombination: Annotated[str | None, typer.Option(help="e-scheme (default) or winner-take-all.")] = None,
     seed_pt: Annotated[float | None, typer.Option(help="Cones: the softest seed, in GeV.")] = None,
     overlap: Annotated[float | None, typer.Option(help="Cones: the overlap threshold; default 0.75.")] = None,
+    areas: Annotated[bool, typer.Option("--areas", help="Add each jet's active area.")] = False,
+    subtract: Annotated[
+        bool, typer.Option("--subtract", help="Take rho times its area from each jet.")
+    ] = False,
+    ghost_area: Annotated[float | None, typer.Option(help="The area for each ghost; default 0.01.")] = None,
     rho: Annotated[
-        float | None, typer.Option(help="Grooming: the pile-up's pT per area, if not to be measured.")
+        float | None, typer.Option(help="The pile-up's pT per area, if not to be measured.")
     ] = None,
     visible: Annotated[
         bool, typer.Option("--visible/--keep-neutrinos", help="Leave out neutrinos, or not.")
@@ -93,7 +132,7 @@ def jets(
     *,
     reading: dict[str, Any],
 ) -> None:
-    """Cluster a file of collider events into jets, and print or write them as a table.
+    """Cluster files of collider events into jets, and print or write them as a table.
 
     Example: clustergym jets events.hepmc --algorithm antikt --radius 0.4 --min-pt 20 --output jets.csv
     """
@@ -102,27 +141,34 @@ def jets(
     from clustergym.jets.plots import draw_event
     from clustergym.jets.writers.jets import jet_rows, jet_tables
 
-    refuse_overwriting([file, *([Path(agent)] if agent else [])], output, draw)
+    refuse_overwriting([*files, *([Path(agent)] if agent else [])], output, draw)
     check_figure_path(draw)
-    rule = {"algorithm": algorithm, "power": power, "n_jets": n_jets, "d_cut": d_cut}
-    rule |= {"seed_pt": seed_pt, "overlap": overlap}
-    given = {name: value for name, value in rule.items() if value is not None}
-    find, usual_radius, usual_pt = _finder(agent, given, seed, rho)
-    radius, min_pt = usual_radius if radius is None else radius, usual_pt if min_pt is None else min_pt
+    rule = _given(algorithm=algorithm, power=power, n_jets=n_jets, up_to=up_to, d_cut=d_cut, y_cut=y_cut)
+    rule |= _given(recombination=recombination, seed_pt=seed_pt, overlap=overlap)
+    with_areas = _given(areas=areas, subtract=subtract, ghost_area=ghost_area)
+    if agent is None:
+        find, radius, usual_pt = _classic(rule | {"radius": radius}, with_areas | {"seed": seed}, rho)
+    else:
+        for name in rule | with_areas:
+            raise InputError(f"--{name.replace('_', '-')} is for the classic algorithms, not for --agent")
+        find, radius, usual_pt = _finder(agent, radius, seed, rho)
+    min_pt = usual_pt if min_pt is None else min_pt
     algorithm = f"agent {agent}" if agent else algorithm or "antikt"
+    described = algorithm if radius is None else f"{algorithm}, R = {radius:g}"
     summary: dict[str, Any] = {"algorithm": algorithm, "radius": radius, "min_pt": min_pt}
     summary |= {"events": 0, "particles": 0, "jets": 0, "skipped": 0}
 
     skip_bad_events = "skip_bad_events" in reading
 
     def clustered() -> Iterator[JetBatch]:
-        for batch in stream_events(file, **reading):
+        for batch in stream_events(files if len(files) > 1 else files[0], **reading):
             if visible:  # as padding, so that the other particles keep their indices
                 batch.momenta[batch.neutrinos()] = 0
-            found = find(batch, radius=radius, min_pt=min_pt, n_jobs=n_jobs, skip_bad_events=skip_bad_events)
-            if draw and event in (entries := found.events.entries.tolist()):
+            found = find(batch, min_pt=min_pt, n_jobs=n_jobs, skip_bad_events=skip_bad_events)
+            if draw and "drawing" not in summary and event in (entries := found.events.entries.tolist()):
                 index, summary["drawing"] = entries.index(event), str(draw)
-                title = f"{file.name}, {found.events.name_of(index)}: {algorithm}, R = {radius:g}"
+                file = files[found.events.per_event["file"][index] if len(files) > 1 else 0]
+                title = f"{file.name}, {found.events.name_of(index)}: {described}"
                 save_figure(draw_event(found.events[index], found[index], title=title), draw)
             summary["events"] += len(found)
             summary["skipped"] += found.events.skipped
@@ -149,6 +195,4 @@ def jets(
         counted = f"{summary['jets']:,} jets of at least {min_pt:g} GeV in {summary['events']:,} events"
         if skip_bad_events:
             counted += f", with {summary['skipped']:,} skipped"
-        typer.echo(
-            f"{counted} ({algorithm}, R = {radius:g})" + (f": {output}" if output else ""), err=not output
-        )
+        typer.echo(f"{counted} ({described})" + (f": {output}" if output else ""), err=not output)

@@ -108,9 +108,10 @@ class Events:
         """An event as messages name it: by its place in its file, and by its own number if that differs."""
         place = self.entries[event]
         own = self.per_event["event"][event] if "event" in self.per_event else place
+        file = f"file {self.per_event['file'][event]}, " if "file" in self.per_event else ""
         if own == place:
-            return f"event {own}"
-        return f"event number {own}, counted from 0 as event {place}"
+            return f"{file}event {own}"
+        return f"{file}event number {own}, counted from 0 as event {place}"
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

@@ -12,8 +12,8 @@ from clustergym.core.errors import InputError
 from clustergym.core.ragged import offsets_of
 from clustergym.jets.events import Events, screened
 from clustergym.jets.kinematics import SPELLINGS, from_columns, no_momenta, plain_name
-from clustergym.jets.nested import list_depth, map_lists
-from clustergym.jets.readers import first_events, read_events
+from clustergym.jets.nested import is_lazy, list_depth, map_lists
+from clustergym.jets.readers import are_paths, first_events, read_events
 from clustergym.jets.readers.flat_tables import (
     event_columns,
     event_facts,
@@ -33,8 +33,8 @@ def as_events(source: Any, **reading: Any) -> Events:
     """`Events` from whatever holds particles.
 
     Args:
-        source: a file's path; a pandas, polars or Arrow table; or one event or many, as arrays of NumPy,
-            awkward, vector or pyjet, or as lists.
+        source: a file's path, or a list of them; a pandas, polars or Arrow table; or one event or many, as
+            arrays of NumPy, awkward, vector or pyjet, or as lists.
         **reading: the fields of `EventOptions`, such as `unit` and `event_column`.
 
     Returns:
@@ -48,8 +48,10 @@ def as_events(source: Any, **reading: Any) -> Events:
 
 def convert(source: Any, **reading: Any) -> tuple[Events, bool]:
     """`as_events`, and whether the source was one event rather than a batch."""
-    if isinstance(source, str | os.PathLike):
+    if isinstance(source, str | os.PathLike) or are_paths(source):
         return read_events(source, **reading), False
+    if is_lazy(source):
+        raise InputError("this needs the particles at hand; call compute() on the dask-awkward array first")
     options = EventOptions.of(**reading) if reading else _NO_OPTIONS
     options.refuse("particles in memory", "collection", "encoding", "delimiter")
     if isinstance(source, Events):

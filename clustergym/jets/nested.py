@@ -28,15 +28,17 @@ class Lazy(Awkward, Protocol):
     def npartitions(self) -> int: ...
 
 
+def _is_array_of(package: str, source: object) -> bool:
+    return isinstance(source, getattr(sys.modules.get(package), "Array", ()))
+
+
 def is_lazy(source: object) -> bool:
-    return "dask_awkward" in sys.modules and isinstance(source, sys.modules["dask_awkward"].Array)
+    return _is_array_of("dask_awkward", source)
 
 
 def list_depth(source: Any) -> int:
-    """How many levels of lists an awkward array has above its lists of particles, itself included; or 0."""
-    if not (
-        is_lazy(source) or ("awkward" in sys.modules and isinstance(source, sys.modules["awkward"].Array))
-    ):
+    """1 for an awkward array of lists of particles, 2 for lists of those, and so on; else less."""
+    if not (is_lazy(source) or _is_array_of("awkward", source)):
         return 0
     return source.ndim - (1 if source.fields else 2)
 

@@ -1,6 +1,6 @@
 """An event in the rapidity-azimuth plane, coloured by jet."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -8,12 +8,28 @@ from clustergym.core.figures import new_figure
 from clustergym.jets.kinematics import TWO_PI, directions, transverse_momentum
 from clustergym.jets.results import Jets
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7b3294", "#8c510a")
 _MAX_RAPIDITY = 6.0
 
 
-def draw_event(particles: np.ndarray, jets: Jets, *, title: str = "", axes: Any = None) -> Any:
-    """Draw on matplotlib axes, or on new ones, and return the figure. The eight hardest jets get colours."""
+def draw_event(particles: np.ndarray, jets: Jets, *, title: str = "", axes: Any = None) -> "Figure":
+    """Draw an event in rapidity and azimuth. The eight hardest jets get colours.
+
+    Args:
+        particles: the event, as (n, 4) of px, py, pz, E.
+        jets: its jets.
+        title: put above the axes.
+        axes: matplotlib's, to draw on; by default new ones.
+
+    Returns:
+        The figure.
+
+    Example:
+        draw_event(event, cluster_jets(event, min_pt=20)).savefig("event.png")
+    """
     if axes is None:
         axes = new_figure(9, 5.2).add_subplot()
     rapidity, azimuth = directions(particles)

@@ -142,6 +142,7 @@ class Jets(_JetTable):
         event = Events(self.particles, offsets_of([len(self.particles)]))
         batch = JetBatch(event, self.momenta, np.array([len(self)]), self.labels, None)
         batch.per_jet, batch.definition = dict(self.per_jet), self.definition
+        batch.original = None if self.original is None else self.original.as_batch()
         return batch
 
     def dendrogram(self, jet: int) -> np.ndarray:

@@ -4,12 +4,22 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import uproot
 from matplotlib.image import imread
 from typer.testing import CliRunner
 
 from clustergym.cli import app
 from clustergym.core.errors import InputError
-from clustergym.jets import Events, cluster_jets, draw_event, sample_events, write_events
+from clustergym.jets import (
+    Events,
+    active_areas,
+    cluster_jets,
+    draw_event,
+    overlay,
+    sample_events,
+    subtract_pileup,
+    write_events,
+)
 
 FILES = Path(__file__).parents[1] / "cases/files"
 
@@ -31,7 +41,15 @@ def file(tmp_path_factory, events):
     return path
 
 
-@pytest.mark.parametrize(("name", "read"), [("jets.csv", pd.read_csv), ("jets.parquet", pd.read_parquet)])
+def read_root(path):
+    with uproot.open(path) as file:
+        assert file["jets"].classname == "TTree"
+        return pd.DataFrame(file["jets"].arrays(library="np"))
+
+
+@pytest.mark.parametrize(
+    ("name", "read"), [("jets.csv", pd.read_csv), ("jets.parquet", pd.read_parquet), ("jets.root", read_root)]
+)
 def test_the_table_holds_every_jet(tmp_path, file, events, name, read):
     summary = json.loads(
         run(file, "-a", "kt", "-R", 0.7, "--min-pt", 20, "-o", tmp_path / name, "--constituents", "--json")
@@ -84,6 +102,12 @@ def test_tables_carry_the_files_own_numbers_and_weights(tmp_path):
     frame = pd.read_csv(FILES / "event_numbers.csv").assign(run=7, weight=[0.5, -1, 2])
     frame.to_parquet(tmp_path / "flat.parquet")
     write_events(frame, tmp_path / "ours.npz")
+    run(tmp_path / "ours.npz", "-o", tmp_path / "jets.root")
+    assert read_root(tmp_path / "jets.root")[["run", "weight"]].to_numpy().tolist() == [
+        [7, 0.5],
+        [7, -1],
+        [7, 2],
+    ]
     for name in "flat.parquet", "ours.npz":
         run(tmp_path / name, "-o", tmp_path / "jets.csv")
         table = pd.read_csv(tmp_path / "jets.csv")[["event", "entry", "run", "weight"]]
@@ -91,6 +115,47 @@ def test_tables_carry_the_files_own_numbers_and_weights(tmp_path):
     assert run(tmp_path / "ours.npz").splitlines()[2].split()[6:] == ["7", "-1", "1"]
     table = table_of(FILES / "rerun_names.hepmc3")
     assert (table["event"].tolist(), set(table["weight"])) == ([-1, -1, 0, 0], {2.5})
+
+
+def test_several_files_make_one_table(tmp_path):
+    frame = pd.read_csv(FILES / "event_numbers.csv")
+    frame.assign(run=7, weight=[0.5, -1, 2]).to_parquet(tmp_path / "weighted.parquet")
+    for name, read in ("jets.parquet", pd.read_parquet), ("jets.root", read_root):
+        run(FILES / "event_numbers.csv", tmp_path / "weighted.parquet", "--limit", 5, "-o", tmp_path / name)
+        table = read(tmp_path / name)[["file", "entry", "event", "run", "weight"]].to_numpy().tolist()
+        assert table == [
+            [0, 0, 1, 0, 1],
+            [0, 1, 2, 0, 1],
+            [0, 2, 3, 0, 1],
+            [1, 0, 1, 7, 0.5],
+            [1, 1, 2, 7, -1],
+        ]
+
+
+def test_a_root_table_may_be_empty(tmp_path):
+    run(FILES / "event_numbers.csv", "--min-pt", 1e6, "--constituents", "-o", tmp_path / "jets.root")
+    table = read_root(tmp_path / "jets.root")
+    assert (len(table), "constituents" in table) == (0, True)
+
+
+def test_durham_with_winner_take_all(file, events):
+    table = table_of(file, "--limit", 9, "-a", "durham", "--up-to", 3, "--recombination", "wta")
+    jets = cluster_jets(events[:9], "durham", up_to=3, recombination="winner-take-all")
+    assert (table["E"].tolist(), table["eta"].tolist()) == (jets.momenta[:, 3].tolist(), jets.eta.tolist())
+
+
+def test_areas_and_subtraction(tmp_path):
+    piled = overlay(sample_events("qcd")[:2], sample_events("minbias"), 20, seed=0).visible()
+    write_events(piled, path := tmp_path / "piled.parquet")
+    jets = cluster_jets(piled, min_pt=20)
+    assert table_of(path, "--min-pt", 20, "--areas")["area"].tolist() == active_areas(jets).area.tolist()
+    for rho in None, 30:
+        table = table_of(path, "--min-pt", 20, "--subtract", *(["--rho", rho] if rho else []))
+        subtracted = subtract_pileup(jets, rho, min_pt=20)
+        assert table["pt"].tolist() == subtracted.pt.tolist()
+        assert table["original_pt"].tolist() == subtracted.original.pt.tolist()
+    with pytest.raises(InputError, match="--ghost-area is for"):
+        run(path, "--ghost-area", 0.1)
 
 
 def test_neutrinos_are_left_out_and_the_others_keep_their_indices(tmp_path):
@@ -123,7 +188,7 @@ def test_the_advice_on_the_event_column_works(tmp_path):
 @pytest.mark.parametrize(
     ("outputs", "message"),
     [
-        (["-o", "x.csv.gz"], "ends in .csv or .parquet"),
+        (["-o", "x.csv.gz"], "ends in .csv, .parquet or .root"),
         (["-o", "x.png", "--draw", "./x.png"], "its own file"),
         (["-o", "x.csv", "--draw", "x.txt"], "cannot write a figure to x.txt"),
     ],

@@ -14,9 +14,11 @@ from clustergym.core.compiled.jit import kernel
 from clustergym.core.errors import InputError, real_number, whole_number
 from clustergym.core.ragged import entry_of_rows, offsets_of
 from clustergym.jets.algorithms.cluster import cluster_jets
+from clustergym.jets.engine.recombination import NO_JET
 from clustergym.jets.events import Events, concatenate, totals
 from clustergym.jets.kinematics import TWO_PI, direction, directions, is_padding
 from clustergym.jets.pileup.collisions import overlay
+from clustergym.jets.results import JetBatch, gather
 from clustergym.jets.shipped import sample_events
 
 RADIUS, MIN_PT = 0.8, 300.0
@@ -115,6 +117,18 @@ def large_jets(
     (rows, offsets), event = found.member_rows(), entry_of_rows(found.offsets)
     levels = {name: values[event] for name, values in (levels or pileup_levels(events, max_rapidity)).items()}
     return Events(events.momenta[rows], offsets, {"row": rows}, levels | {"event": event})
+
+
+def groomed_batch(events: Events, jets: Events, kept: np.ndarray) -> JetBatch:
+    """What is `kept` of the `large_jets` of these events, by falling pT, and linked to the whole jets."""
+    event, rows = jets.per_event["event"], jets.per_particle["row"]
+    owners = np.full(len(events.momenta), NO_JET)
+    owners[rows] = np.repeat(np.arange(len(jets)) - np.searchsorted(event, event), jets.counts)
+    whole = gather(events, owners)
+    owners[rows[~kept]] = NO_JET
+    groomed = gather(events, owners)
+    members, offsets = groomed.member_rows()
+    return groomed.link(whole, whole.jet_rows()[members[offsets[:-1]]])
 
 
 def _within(events: Events, edge: float) -> Events:

@@ -1,10 +1,14 @@
 """Event files, told apart by their contents. Momenta come out in GeV."""
 
 import itertools
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from clustergym.core.compression import open_plain
 from clustergym.core.errors import InputError, whole_number
@@ -23,26 +27,78 @@ _FOR_TABLES = "unit", "delimiter", "event_column", "energy_column"
 _NO_TABLE = "this format, which sets its own unit and layout"
 
 
-def read_events(path: PathLike, **reading: Any) -> Events:
+def read_events(path: PathLike | Iterable[PathLike], **reading: Any) -> Events:
     """Read HepMC 2 or 3, LHE, ROOT, FastJet text, CSV, Parquet, top-tagging HDF5, or our own files.
 
     Args:
-        path: the file. Its contents decide the format.
+        path: the file, or several to be read in turn. Its contents decide the format.
         reading: the fields of `EventOptions`: `collection`, `limit`, `unit`, `encoding`, `delimiter`,
             `event_column`, `energy_column` and `skip_bad_events`.
 
     Returns:
-        Its events, with momenta in GeV.
+        Its events, with momenta in GeV. Of several files, `per_event["file"]` counts them from 0.
 
     Example:
         read_events("delphes.root", collection="tracks", limit=100)
     """
-    return concatenate(list(_stream(path, _BATCH, EventOptions.of(**reading))))
+    return concatenate(list(stream_events(path, **reading)))
 
 
-def stream_events(path: PathLike, batch_size: int = _BATCH, **reading: Any) -> Iterator[Events]:
-    """As `read_events`, in batches of at most `batch_size` events, for files larger than memory."""
-    return _stream(path, whole_number("batch_size", batch_size, 1), EventOptions.of(**reading))
+def stream_events(
+    path: PathLike | Iterable[PathLike], batch_size: int = _BATCH, **reading: Any
+) -> Iterator[Events]:
+    """As `read_events`, in batches, for files larger than memory.
+
+    Args:
+        path: the file, or several to be read in turn.
+        batch_size: the most events in a batch.
+        reading: the fields of `EventOptions`.
+
+    Returns:
+        The batches, each read when it is asked for.
+
+    Example:
+        sum(len(batch) for batch in stream_events("huge.hepmc.zst"))
+    """
+    size, options = whole_number("batch_size", batch_size, 1), EventOptions.of(**reading)
+    if isinstance(path, str | os.PathLike):
+        return _stream(path, size, options)
+    paths = list(path) if isinstance(path, Iterable) else []
+    if not are_paths(paths):
+        raise InputError(f"expected the path of a file, or a list of at least one, not {path!r:.100}")
+    return _stream_files(paths, size, options)
+
+
+def are_paths(source: Any) -> bool:
+    """Whether this is a list of files."""
+    is_list = isinstance(source, list | tuple) and len(source) > 0
+    return is_list and all(isinstance(each, str | os.PathLike) for each in source)
+
+
+def _shared_facts(paths: list[PathLike], options: EventOptions) -> dict[str, Any]:
+    """A type for each of run, event and weight that any file has. A bad file is found before any work."""
+    heads = [next(_stream(path, 1, replace(options, limit=1))).per_event for path in paths]
+    kinds = {}
+    for name in "run", "event", "weight":
+        found = [head[name].dtype.kind for head in heads if name in head]
+        if found:
+            whole = name != "weight" and set(found) <= set("iu")
+            kinds[name] = np.int64 if whole else np.float64 if set(found) <= set("iuf") else str
+    return kinds
+
+
+def _stream_files(paths: list[PathLike], size: int, options: EventOptions) -> Iterator[Events]:
+    kinds, left = _shared_facts(paths, options), options.limit
+    for index, path in enumerate(paths):
+        for batch in _stream(path, size, replace(options, limit=left)):
+            facts, lacking = batch.per_event, {"run": 0, "event": batch.entries, "weight": 1}
+            for name, kind in kinds.items():
+                facts[name] = np.broadcast_to(facts.get(name, lacking[name]), len(batch)).astype(kind)
+            facts |= {"entry": batch.entries, "file": np.full(len(batch), index)}
+            left = None if left is None else left - len(batch) - batch.skipped
+            yield batch
+        if left == 0:
+            return
 
 
 def first_events(events: Events, count: int | None) -> Events:

@@ -70,7 +70,15 @@ def _write_npz(batches: Iterable[Events], path: Path) -> None:
 
 
 def write_events(events: Any, path: PathLike) -> None:
-    """Write events, or an iterator of batches of them, with their truth, as .parquet or .npz."""
+    """Write events, or an iterator of batches of them, with their truth, as .parquet or .npz.
+
+    Args:
+        events: anything that `as_events` takes, or an iterator of such batches.
+        path: the file, which appears only when it is complete.
+
+    Example:
+        write_events(stream_events("events.hepmc"), "events.parquet")
+    """
     ending = checked_ending(path, "events", SUFFIXES)
     batches = map(as_events, events) if isinstance(events, Iterator) else [as_events(events)]
     with atomic_path(path) as scratch:

@@ -2,15 +2,17 @@
 
 import csv
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from clustergym.core.errors import InputError, require
 from clustergym.core.files import PathLike, atomic_path, checked_ending
 from clustergym.core.ragged import entry_of_rows, offsets_of
-from clustergym.jets.results import JetBatch
+from clustergym.jets.nested import as_lists
+from clustergym.jets.results import JetBatch, Jets
 from clustergym.jets.writers.events import write_tables
 
 
@@ -37,7 +39,17 @@ def jet_columns(jets: JetBatch, constituents: bool = False) -> dict[str, Any]:
         columns["constituents"] = [flat[start:end] for start, end in pairwise(offsets_of(sizes).tolist())]
     if "event" in about:
         columns["entry"] = jets.events.entries[event]
-    return columns | {name: about[name][event] for name in ("run", "weight") if name in about}
+    columns |= {name: about[name][event] for name in ("run", "weight", "file") if name in about}
+    columns["eta"] = jets.eta
+    for name, values in jets.per_jet.items():
+        if name in columns or np.shape(values) != event.shape:
+            raise InputError(
+                f"per_jet[{name!r}] must have a new name, and a value for each of {len(event)} jets"
+            )
+        columns[name] = np.asarray(values)
+    if jets.original is not None:
+        columns |= {"original_pt": jets.original.pt, "original_mass": jets.original.mass}
+    return columns
 
 
 def jet_tables(batches: Iterable[JetBatch], constituents: bool = False) -> Iterator[dict[str, Any]]:
@@ -74,12 +86,44 @@ def _arrow_table(columns: dict[str, Any]) -> Any:
     )
 
 
-def write_jets(batches: JetBatch | Iterable[JetBatch], path: PathLike, *, constituents: bool = False) -> None:
-    """Write one batch of jets, or a stream of them, as .csv or .parquet."""
-    suffix = checked_ending(path, "jets", (".csv", ".parquet"))
-    tables = jet_tables([batches] if isinstance(batches, JetBatch) else batches, constituents)
+def _write_parquet(tables: Iterable[dict[str, Any]], path: Path) -> None:
+    write_tables(map(_arrow_table, tables), path)
+
+
+def _branch(values: Any) -> Any:
+    if isinstance(values, list):
+        return as_lists(np.fromiter(chain(*values), np.int32), offsets_of([len(each) for each in values]))
+    return require("awkward", "events").Array(values.astype(str) if values.dtype == object else values)
+
+
+def _write_root(tables: Iterable[dict[str, Any]], path: Path) -> None:
+    tree = None
+    with path.open("w+b") as opened, require("uproot", "events").recreate(opened) as file:
+        for columns in tables:
+            branches = {name: _branch(values) for name, values in columns.items()}
+            if tree is None:
+                tree = file.mktree("jets", {name: each.type.content for name, each in branches.items()})
+            if len(columns["jet"]):
+                tree.extend(branches)
+    if tree is None:
+        raise InputError("there is nothing to write")
+
+
+def write_jets(
+    batches: Jets | JetBatch | Iterable[JetBatch], path: PathLike, *, constituents: bool = False
+) -> None:
+    """Write a table of one jet a row, with its event's number, run and weight, and the columns in `per_jet`.
+
+    Args:
+        batches: jets, or a stream of batches of them.
+        path: a .csv, .parquet or .root file, which appears only when it is complete. ROOT's TTree is "jets".
+        constituents: also list the indices of each jet's particles.
+
+    Example:
+        write_jets(cluster_jets("events.hepmc", min_pt=20), "jets.root")
+    """
+    writers = {".csv": _write_csv, ".parquet": _write_parquet, ".root": _write_root}
+    write = writers[checked_ending(path, "jets", tuple(writers))]
+    batches = batches.as_batch() if isinstance(batches, Jets) else batches
     with atomic_path(path) as scratch:
-        if suffix == ".csv":
-            _write_csv(tables, scratch)
-        else:
-            write_tables(map(_arrow_table, tables), scratch)
+        write(jet_tables([batches] if isinstance(batches, JetBatch) else batches, constituents), scratch)

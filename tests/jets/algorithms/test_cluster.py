@@ -175,13 +175,13 @@ def test_events_too_small_for_n_jets_are_named_or_skipped():
 
 
 def test_threads_share_the_events(sample, monkeypatch):
-    threads, follow_rule = set(), clustering._follow_rule
+    threads, follow_rule = set(), clustering.recombine
 
     def watched(*arguments):
         threads.add(threading.current_thread())
         follow_rule(*arguments)
 
-    monkeypatch.setattr(clustering, "_follow_rule", watched)
+    monkeypatch.setattr(clustering, "recombine", watched)
     alone = cluster_jets(sample)
     assert threads == {threading.main_thread()}
     assert np.array_equal(cluster_jets(sample, n_jobs=2).labels, alone.labels)
