@@ -20,7 +20,7 @@ SIZES = (100, 500, 2_000, 10_000)
 
 def sized_events(size: int, count: int) -> Events:
     """Hard events of exactly `size` particles: thinned at random, or filled up with pile-up."""
-    hard = generated(10_000, "zprime", "qcd", "tt", "tth", "boosted-top")
+    hard = generated(1000, "zprime", "qcd", "tt", "tth", "boosted-top")
     rng = np.random.default_rng(size)
     events = overlay(
         hard[rng.choice(len(hard), count)], generated(1000, "minbias"), size // 150 + 8, seed=size

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from clustergym.core.errors import InputError, real_number, whole_number
@@ -122,7 +123,7 @@ class JetDefinition:
         is_cut = name.endswith("cut")
         self._settle(**{name: real_number(name, value, 0) if is_cut else whole_number(name, value, 1, 2**31)})
 
-    @property
+    @cached_property
     def rule(self) -> Rule:
         """The settings of an exact recombination, as kernels take them."""
         return Rule(

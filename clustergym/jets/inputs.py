@@ -103,6 +103,10 @@ def _values(column: Any) -> tuple[np.ndarray, np.ndarray | None]:
     """A column's values end to end, masked where missing, and its events' sizes if it has two levels."""
     if _is_awkward(column):
         awkward, sizes = sys.modules["awkward"], None
+        if column.layout.is_list and column.layout.content.is_numpy:  # spares awkward's slow dispatch
+            lists = column.layout.to_ListOffsetArray64(True)
+            offsets = np.asarray(lists.offsets.data)
+            return np.asarray(lists.content.data)[: offsets[-1]], np.diff(offsets)
         if column.ndim > 1:
             sizes = awkward.to_numpy(awkward.fill_none(awkward.num(column, axis=1), 0))
             column = awkward.flatten(column)

@@ -43,9 +43,15 @@ def list_depth(source: Any) -> int:
     return source.ndim - (1 if source.fields else 2)
 
 
+def _layout_of(values: Any) -> Any:
+    ak = require("awkward", "events")
+    is_numbers = isinstance(values, np.ndarray) and values.dtype.kind in "biuf"
+    return ak.contents.NumpyArray(values) if is_numbers else ak.Array(values).layout
+
+
 def as_lists(values: Any, offsets: np.ndarray) -> Awkward:
     ak = require("awkward", "events")
-    lists = ak.contents.ListOffsetArray(ak.index.Index64(offsets), ak.to_layout(values))
+    lists = ak.contents.ListOffsetArray(ak.index.Index64(offsets), _layout_of(values))
     return ak.Array(lists, behavior=getattr(values, "behavior", None))
 
 
@@ -54,7 +60,12 @@ def as_records(fields: Mapping[str, Any], name: str | None = None) -> Awkward:
     behavior = None
     if name and importlib.util.find_spec("vector"):
         behavior = importlib.import_module("vector.backends.awkward").behavior
-    return require("awkward", "events").zip(dict(fields), depth_limit=1, with_name=name, behavior=behavior)
+    ak = require("awkward", "events")
+    contents = list(map(_layout_of, fields.values()))
+    records = ak.contents.RecordArray(
+        contents, list(fields), parameters={"__record__": name} if name else None
+    )
+    return ak.Array(records, behavior=behavior)
 
 
 def with_own_constituents(found: Awkward, particles: Awkward) -> Awkward:

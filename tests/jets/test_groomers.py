@@ -56,7 +56,7 @@ def test_trimming_keeps_fastjets_hard_subjets(jets):
 
 def test_rho_and_areas_agree_with_fastjets(piled):
     jets, rho = large_jets(piled, 0.8, 300), pileup_levels(piled)["rho"]
-    ghosts = fastjet.AreaDefinition(fastjet.active_area, fastjet.GhostedAreaSpec(4.0))
+    ghosts = fastjet.AreaDefinition(fastjet.active_area, fastjet.GhostedAreaSpec(4.0, 1, 0.002))
     theirs = []
     for event, own in zip(piled, rho, strict=True):
         estimator = fastjet.GridMedianBackgroundEstimator(2.5, 0.55)

@@ -127,6 +127,15 @@ def position(state: np.ndarray, pseudojet: int) -> tuple[float, float]:
 
 
 @inlined
+def beam_distance_of(px: float, py: float, power: float) -> float:
+    """pt^2p."""
+    scale = px * px + py * py
+    if power != 1:
+        scale = 1.0 if power == 0 else 1 / scale if power == -1 else scale**power
+    return scale if scale < 1e300 else 1e300  # keys must stay finite
+
+
+@inlined
 def _set_momentum(
     state: np.ndarray, pseudojet: int, px: float, py: float, pz: float, energy: float
 ) -> tuple[float, float]:
@@ -137,10 +146,7 @@ def _set_momentum(
         pz,
         energy,
     )
-    scale, power = px * px + py * py, engine.head.power
-    if power != 1:
-        scale = 1.0 if power == 0 else 1 / scale if power == -1 else scale**power
-    engine.beam_distance[pseudojet] = scale if scale < 1e300 else 1e300  # keys must stay finite
+    engine.beam_distance[pseudojet] = beam_distance_of(px, py, engine.head.power)
     return direction(px, py, pz, energy)
 
 

@@ -1,7 +1,8 @@
-"""Winner-take-all recombination, for engines that add four-momenta.
+"""Recombination schemes: how two momenta become one.
 
 Each function puts the merged momentum into the lower of two pseudojets, and zeros into the other, so that
-the engine's sum is the wanted one. `momenta` holds px, py, pz, E of pseudojet i from 4 * i.
+adding them again, as an engine does, changes nothing.
+`momenta` holds px, py, pz, E of pseudojet i from 4 * i.
 """
 
 import math
@@ -20,8 +21,16 @@ def momentum_of(momenta: np.ndarray, pseudojet: int) -> tuple[float, float, floa
 
 @inlined
 def hand_over(momenta: np.ndarray, a: int, b: int, merged: tuple[float, float, float, float]) -> None:
+    kept, leaving = np.uint64(4 * min(a, b)), np.uint64(4 * max(a, b))
     for axis in range(4):
-        momenta[4 * min(a, b) + axis], momenta[4 * max(a, b) + axis] = merged[axis], 0.0
+        momenta[kept + np.uint64(axis)], momenta[leaving + np.uint64(axis)] = merged[axis], 0.0
+
+
+@inlined
+def add_up(momenta: np.ndarray, a: int, b: int) -> None:
+    """The E-scheme."""
+    p, q = momentum_of(momenta, a), momentum_of(momenta, b)
+    hand_over(momenta, a, b, (p[0] + q[0], p[1] + q[1], p[2] + q[2], p[3] + q[3]))
 
 
 @subroutine

@@ -13,7 +13,7 @@ from clustergym.core.compiled.arena import Layout, record
 from clustergym.core.compiled.jit import inlined, subroutine
 from clustergym.jets.engine.min_tree import build_tree, clear_tree, lowest_item, set_key, tree_size
 from clustergym.jets.engine.recombination import BEAM, GONE
-from clustergym.jets.engine.schemes import hand_over, momentum_of
+from clustergym.jets.engine.schemes import add_up, momentum_of
 from clustergym.jets.kinematics import is_padding
 
 #: More than the square of any chord.
@@ -84,10 +84,10 @@ def _find_nearest(state: np.ndarray, pseudojet: int, is_new: bool) -> float:
         least = min(least, bits[slot])
     nearest, gap = np.int64(BEAM), head.reach
     if least < bits[own]:
-        slot = np.uint64(0)
-        while bits[slot] != least:
-            slot += np.uint64(1)
-        nearest, gap = np.int64(sphere.occupant[slot]), apart[slot]
+        at = np.uint64(0)
+        while bits[at] != least:
+            at += np.uint64(1)
+        nearest, gap = np.int64(sphere.occupant[at]), apart[at]
     for slot in range(count if is_new else 0):
         if apart[slot] < sphere.gap[slot]:
             other, sphere.gap[slot] = sphere.occupant[slot], apart[slot]
@@ -149,8 +149,7 @@ def apply(state: np.ndarray, kept: int, partner: int) -> None:
     sphere.slot_of[sphere.occupant[last]], sphere.changed_at[leaving] = freed, GONE
     set_key(sphere.queue, head.leaves, leaving, np.inf)
     if partner != BEAM:
-        a, b = momentum_of(sphere.momenta, kept), momentum_of(sphere.momenta, partner)
-        hand_over(sphere.momenta, kept, partner, (a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3]))
+        add_up(sphere.momenta, kept, partner)
         _place(state, kept)
         sphere.changed_at[kept] = head.steps
         set_key(sphere.queue, head.leaves, kept, _find_nearest(state, kept, np.bool_(True)))

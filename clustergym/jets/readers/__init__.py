@@ -91,9 +91,14 @@ def _stream_files(paths: list[PathLike], size: int, options: EventOptions) -> It
     kinds, left = _shared_facts(paths, options), options.limit
     for index, path in enumerate(paths):
         for batch in _stream(path, size, replace(options, limit=left)):
-            facts, lacking = batch.per_event, {"run": 0, "event": batch.entries, "weight": 1}
+            facts = batch.per_event
+            lacking = {
+                "run": np.zeros(len(batch), int),
+                "event": batch.entries,
+                "weight": np.ones(len(batch)),
+            }
             for name, kind in kinds.items():
-                facts[name] = np.broadcast_to(facts.get(name, lacking[name]), len(batch)).astype(kind)
+                facts[name] = facts.get(name, lacking[name]).astype(kind)
             facts |= {"entry": batch.entries, "file": np.full(len(batch), index)}
             left = None if left is None else left - len(batch) - batch.skipped
             yield batch

@@ -65,7 +65,7 @@ def _grow(particles: np.ndarray, kept: np.ndarray, absorbed: np.ndarray, tree: _
             break
         a = tree.node_of[np.uint64(kept[step])]
         if absorbed[step] < 0:  # only particles along the beam stay apart from the rest
-            root = np.int64(a) if root < 0 or _pt2(tree.momenta, a) > _pt2(tree.momenta, root) else root
+            root = int(a) if root < 0 or _pt2(tree.momenta, a) > _pt2(tree.momenta, root) else root
             continue
         b, merged = tree.node_of[np.uint64(absorbed[step])], np.uint64(nodes)
         for axis in range(4):
@@ -88,7 +88,7 @@ def _descend(tree: _Tree, leaves: int, node: int, spine: Spine, first: int) -> i
             if node >= 0:
                 tree.depth[node] = row - first
             return row - first + 1
-        hard, soft = np.int64(tree.children[node, 0]), np.int64(tree.children[node, 1])
+        hard, soft = int(tree.children[node, 0]), int(tree.children[node, 1])
         if _pt2(p, hard) < _pt2(p, soft):
             hard, soft = soft, hard
         start = direction(p[hard, 0], p[hard, 1], p[hard, 2], p[hard, 3])
@@ -124,8 +124,8 @@ def _spine(momenta: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, ...]:
     nodes, room = 2 * int(np.diff(offsets).max(initial=0)), len(momenta) + len(offsets)
     tree = _Tree(
         np.empty((nodes, 4)),
-        np.empty((nodes, 2), np.uint32),
-        np.empty(nodes, np.uint32),
+        np.empty((nodes, 2), np.int64),
+        np.empty(nodes, np.int64),
         np.empty(nodes, np.int32),
     )
     counts, depth = np.empty(len(offsets) - 1, np.int64), np.empty(len(momenta), np.int32)

@@ -14,7 +14,16 @@ from scipy.cluster.hierarchy import is_valid_linkage
 
 from benchmarks import jets_reference as reference
 from clustergym.core.errors import InputError
-from clustergym.jets import ALGORITHMS, Events, as_events, cluster_jets, overlay, read_events, sample_events
+from clustergym.jets import (
+    ALGORITHMS,
+    Events,
+    JetDefinition,
+    as_events,
+    cluster_jets,
+    overlay,
+    read_events,
+    sample_events,
+)
 from clustergym.jets.algorithms import cluster as clustering
 from tests.jets import slow
 
@@ -127,8 +136,10 @@ def test_ties_go_to_the_lowest_index(algorithm):
         assert slow.partition(cluster_jets(event, algorithm, 0.4).constituents) == [[0, 1], [2]]
 
 
-@pytest.mark.parametrize("algorithm", sorted(set(ALGORITHMS) - {"genkt"}))
-def test_threads_padding_and_empty_events_change_nothing(sample, algorithm):
+@pytest.mark.parametrize("name", ALGORITHMS)
+def test_threads_padding_and_empty_events_change_nothing(sample, name):
+    needed = {"genkt": {"power": 0.5}, "ee-genkt": {"power": -1}, "durham": {"up_to": 4}}
+    algorithm = JetDefinition(name, **needed.get(name, {}))
     events = [np.empty((0, 4)), *sample[:5], np.zeros((3, 4)), []]
     padded = [np.vstack([np.zeros((2, 4)), np.reshape(event, (-1, 4))]) for event in events]
     for batch, shift in (cluster_jets(events, algorithm, n_jobs=3), 0), (cluster_jets(padded, algorithm), 2):
