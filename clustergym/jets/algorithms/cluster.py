@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import fields
-from functools import partial
+from functools import lru_cache, partial
 from itertools import pairwise
 from typing import Any, overload
 
@@ -24,6 +24,8 @@ from clustergym.jets.nested import Awkward, Lazy, is_lazy, list_depth
 from clustergym.jets.results import UNUSED_STEP, History, JetBatch, Jets, gather, record_jets
 
 _SETTINGS = [field.name for field in fields(JetDefinition)][1:]
+#: Checking a definition costs as much as clustering a small event.
+_plain_definition = lru_cache(64)(JetDefinition)
 
 
 def in_shares(events: Events, work: Callable[[np.ndarray], None], n_jobs: int) -> None:
@@ -150,7 +152,9 @@ def cluster_jets(
         cluster_jets("events.hepmc", "kt", 1.0, n_jets=2, skip_bad_events=True)
     """
     settings = {name: options.pop(name) for name in _SETTINGS if name in options}
-    if not isinstance(algorithm, JetDefinition):
+    if isinstance(algorithm, str) and isinstance(radius, float | None) and not settings:
+        algorithm = _plain_definition(algorithm, radius)
+    elif not isinstance(algorithm, JetDefinition):
         algorithm = JetDefinition(algorithm, radius, **settings)
     elif settings or radius is not None:
         raise InputError(f"{next(iter(settings), 'radius')} belongs in the JetDefinition, not beside it")
