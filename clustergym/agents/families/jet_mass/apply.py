@@ -24,9 +24,9 @@ from clustergym.jets.pileup.large_jets import (
     RADIUS,
     are_bare_jets,
     given_levels,
+    groomed_batch,
     large_jets,
 )
-from clustergym.jets.results import gather
 
 
 @lean_kernel
@@ -108,9 +108,5 @@ def groom_jets(
             "these are jets' constituents with no event around them, so the pile-up cannot be measured; "
             "give whole events, or its pT per area as rho= (--rho)"
         )
-    event, kept = jets.per_event["event"], kept_by(loaded, jets, n_jobs)
-    rank = np.repeat(np.arange(len(jets)) - np.searchsorted(event, event), jets.counts)
-    owners = np.full(len(batch.momenta), NO_JET)
-    owners[jets.per_particle["row"][kept]] = rank[kept]
-    groomed = gather(batch, owners)
+    groomed = groomed_batch(batch, jets, kept_by(loaded, jets, n_jobs))
     return groomed[0] if single else groomed
