@@ -5,13 +5,11 @@ from typing import Any
 import numpy as np
 
 from clustergym.core.compiled.jit import lean_kernel
-from clustergym.core.compiled.rng import stream
 from clustergym.core.errors import InputError, real_number, whole_number
+from clustergym.graphs.generators.drawing import Pairs, checked_rng, draw_stubs, power_law, shuffled_graph
 from clustergym.graphs.graph import Graph
 
-MAX_GENERATED_NODES = 100_000_000
 MAX_CORRELATED_NODES = 20_000
-Pairs = tuple[np.ndarray, np.ndarray]
 
 # Fitted to Delaware's 2010 census blocks.
 EDGES_PER_BLOCK = 2.407
@@ -34,7 +32,7 @@ def census_graph(n_nodes: int, seed: int | None = 0) -> Graph:
 
     It has about 2.4 edges a node, and nodes that are close in number are close on the map.
     """
-    rng = _start(n_nodes, seed)
+    rng = checked_rng(n_nodes, seed)
     n_enclaves, n_slivers = int(ENCLAVE_SHARE * n_nodes), int(SLIVER_SHARE * n_nodes)
     n_blocks = n_nodes - n_enclaves - n_slivers
     if n_blocks == 1:
@@ -76,23 +74,23 @@ def planted_partition(
     About `mixing` of the edges run between groups. A share `cliques` of those inside come as small
     cliques, as co-authors do. Groups have at least `min_size` nodes, and more if `mean_degree` needs it.
     """
-    rng = _start(n_nodes, seed, mean_degree, mixing=mixing, cliques=cliques)
+    rng = checked_rng(n_nodes, seed, mean_degree, mixing=mixing, cliques=cliques)
     smallest = max(whole_number("min_size", min_size, 2), round(1.5 * mean_degree * (1 - mixing)))
     sizes = _group_sizes(rng, n_nodes, smallest, max(2 * smallest, n_nodes**0.72))
     group = np.repeat(np.arange(len(sizes)), sizes)
     room = np.maximum(sizes[group] - 1, 1)
 
     # A large group has room for larger hubs, so each node's tail is cut off by its own group.
-    degrees = _power_law(rng, n_nodes, 1.5, np.maximum(2.5 * room / max(mean_degree, 2.5), 2))
+    degrees = power_law(rng, n_nodes, 1.5, np.maximum(2.5 * room / max(mean_degree, 2.5), 2))
     degrees *= mean_degree / degrees.mean()
     # Random partners repeat in a small group, so more are drawn than should remain.
     inside = -room * np.log1p(-np.minimum(degrees * (1 - mixing) / room, 0.9))
     parts = [
         _join_teams(*_mingle(rng, inside * (1 - cliques), group), _team_sizes(rng, inside.sum(), False)),
         _join_teams(*_mingle(rng, inside * cliques / _TEAM_MATES, group), _team_sizes(rng, inside.sum())),
-        _pair_across(rng, _stubs(rng, degrees * mixing), group),
+        _pair_across(rng, draw_stubs(rng, degrees * mixing), group),
     ]
-    return _shuffled(rng, parts, group)
+    return shuffled_graph(rng, parts, group)
 
 
 def hub_graph(
@@ -109,7 +107,7 @@ def hub_graph(
     Each node has a provider in its region, and a share `leaves` take no other link. About `mixing` of
     the other links go to any region's hubs, and a share `cliques` join one provider's customers in cliques.
     """
-    rng = _start(n_nodes, seed, mean_degree, mixing=mixing, cliques=cliques, leaves=leaves)
+    rng = checked_rng(n_nodes, seed, mean_degree, mixing=mixing, cliques=cliques, leaves=leaves)
     sizes = _group_sizes(rng, n_nodes, max(8, n_nodes // 100), max(16, n_nodes / 3))
     region = np.repeat(np.arange(len(sizes)), sizes)
     top = (np.cumsum(sizes) - sizes)[region]
@@ -123,10 +121,10 @@ def hub_graph(
     tops = np.flatnonzero(top == everyone)
     provider[tops] = top[(tops * rng.random(len(tops))).astype(np.int64)]
 
-    demand = _power_law(rng, n_nodes, 1.8, n_nodes**0.5) * (rng.random(n_nodes) >= leaves)
+    demand = power_law(rng, n_nodes, 1.8, n_nodes**0.5) * (rng.random(n_nodes) >= leaves)
     demand *= n_nodes * max(mean_degree / 2 - 1, 0) / max(demand.sum(), 1)
     # Links to hubs repeat, so more are drawn than should remain.
-    customers = _stubs(rng, demand * (1 - cliques) * (1 + n_nodes**-0.15))
+    customers = draw_stubs(rng, demand * (1 - cliques) * (1 + n_nodes**-0.15))
     abroad = rng.random(len(customers)) < mixing
     upstream = senior_of(np.where(abroad, rng.integers(n_nodes, size=len(customers)), customers))
     peers = _mingle(rng, 3 * demand * cliques / _TEAM_MATES, provider)
@@ -135,7 +133,7 @@ def hub_graph(
         (customers, upstream),
         _join_teams(*peers, _team_sizes(rng, len(peers[0]))),
     ]
-    return _shuffled(rng, parts, region)[0]
+    return shuffled_graph(rng, parts, region)[0]
 
 
 def team_graph(
@@ -146,7 +144,7 @@ def team_graph(
     Each team descends from an earlier one. Its places go to newcomers and to that team's members, but a
     share `mixing` of the latter go to anyone seen before.
     """
-    rng = _start(n_nodes, seed, mixing=mixing)
+    rng = checked_rng(n_nodes, seed, mixing=mixing)
     if not 1 <= teams_per_node <= 100:
         raise InputError(f"teams_per_node must be from 1 to 100, not {teams_per_node!r}")
     places = np.arange(round(n_nodes * teams_per_node))
@@ -161,7 +159,7 @@ def team_graph(
     while not np.array_equal(holder[holder], holder):
         holder = holder[holder]
     members = np.unique(holder, return_inverse=True)[1]
-    return _shuffled(rng, [_join_teams(members, team, sizes)], np.zeros(n_nodes))[0]
+    return shuffled_graph(rng, [_join_teams(members, team, sizes)], np.zeros(n_nodes))[0]
 
 
 def random_graph(
@@ -175,7 +173,7 @@ def random_graph(
     >>> random_graph(1000, mean_degree=165, n_groups=10).n_nodes
     1000
     """
-    rng = _start(n_nodes, seed, mean_degree)
+    rng = checked_rng(n_nodes, seed, mean_degree)
     group = np.arange(n_nodes) % whole_number("n_groups", n_groups, 1)
     contrast = real_number("contrast", contrast, 1, 1e6)
     across = mean_degree / max(n_nodes - 1 + (contrast - 1) * max(n_nodes / n_groups - 1, 0), 1)
@@ -187,7 +185,7 @@ def random_graph(
         first, second = _random_pairs(rng, n_nodes, across)
         apart = group[first] != group[second]
         parts.append((first[apart], second[apart]))
-    return _shuffled(rng, parts, group)[0]
+    return shuffled_graph(rng, parts, group)[0]
 
 
 def correlation_graph(
@@ -201,7 +199,7 @@ def correlation_graph(
     >>> correlation_graph(300, signal=0.05).n_nodes
     300
     """
-    rng = _start(n_nodes, seed, signal=signal)
+    rng = checked_rng(n_nodes, seed, signal=signal)
     whole_number("n_nodes", n_nodes, 1, MAX_CORRELATED_NODES)
     factors = rng.normal(
         size=(whole_number("n_groups", n_groups, 1) + 1, whole_number("n_samples", n_samples, 3))
@@ -221,17 +219,6 @@ def _random_pairs(rng: np.random.Generator, count: int, chance: float) -> Pairs:
     rows = np.cumsum(np.arange(count))  # the rank of the first pair whose larger number is one higher
     larger = np.searchsorted(rows, ranks, "right")
     return ranks - rows[larger - 1], larger
-
-
-def _start(n_nodes: int, seed: int | None, mean_degree: float = 1.0, **shares: float) -> np.random.Generator:
-    """Check a generator's arguments, and seed it."""
-    whole_number("n_nodes", n_nodes, 1, MAX_GENERATED_NODES)
-    if not 0 < mean_degree * n_nodes <= 10 * MAX_GENERATED_NODES:
-        raise InputError(f"mean_degree must be above 0 and ask for at most 500M edges, not {mean_degree!r}")
-    for name, share in shares.items():
-        if not 0 <= share <= 1:
-            raise InputError(f"{name} must be from 0 to 1, not {share!r}")
-    return np.random.default_rng(stream(seed))
 
 
 def _street_map(rng: np.random.Generator, n_blocks: int, n_borders: int) -> tuple[np.ndarray, ...]:
@@ -302,24 +289,14 @@ def _cut_into_blocks(
     return n_borders
 
 
-def _power_law(rng: np.random.Generator, count: int, exponent: float, most: Any) -> np.ndarray:
-    """Values from 1 to `most`, whose chance of exceeding x falls as x ** -exponent."""
-    return (1 - rng.random(count) * (1 - most**-exponent)) ** (-1 / exponent)
-
-
 def _group_sizes(rng: np.random.Generator, n_nodes: int, smallest: int, largest: float) -> np.ndarray:
-    ends = np.cumsum(smallest * _power_law(rng, n_nodes // smallest, 0.8, largest / smallest)).astype(int)
+    ends = np.cumsum(smallest * power_law(rng, n_nodes // smallest, 0.8, largest / smallest)).astype(int)
     return np.diff(ends[ends <= n_nodes - smallest], prepend=0, append=n_nodes)
-
-
-def _stubs(rng: np.random.Generator, counts: np.ndarray) -> np.ndarray:
-    """Each node repeated its count of times, rounded at random."""
-    return np.repeat(np.arange(len(counts), dtype=np.int32), (counts + rng.random(len(counts))).astype(int))
 
 
 def _mingle(rng: np.random.Generator, counts: np.ndarray, group: np.ndarray) -> Pairs:
     """Stubs in random order within their groups, and those groups."""
-    stubs = _stubs(rng, counts)
+    stubs = draw_stubs(rng, counts)
     stubs = stubs[np.argsort(group[stubs] + rng.random(len(stubs)))]
     return stubs, group[stubs]
 
@@ -357,16 +334,3 @@ def _pair_across(rng: np.random.Generator, stubs: np.ndarray, group: np.ndarray)
         stubs = pairs[~across].ravel()
     pairs = np.concatenate(found)
     return pairs[:, 0], pairs[:, 1]
-
-
-def _shuffled(rng: np.random.Generator, parts: list[Pairs], group: np.ndarray) -> tuple[Graph, np.ndarray]:
-    """A simple graph and its nodes' groups, renumbered so that node order does not give them away."""
-    number = rng.permutation(len(group)).astype(np.uint32)
-    ends = [number[np.concatenate(column)] for column in zip(*parts, strict=True)]
-    # Sorted neighbours, as in most files, do not tell links within a group from links between groups.
-    keys = (np.minimum(*ends).astype(np.uint64) << 32 | np.maximum(*ends))[ends[0] != ends[1]]
-    keys.sort()
-    keys = keys[np.diff(keys, prepend=np.uint64(0)) > 0]
-    labels = np.empty_like(group)
-    labels[number] = group
-    return Graph.from_edges((keys >> 32).astype(np.uint32), keys.astype(np.uint32), nodes=len(group)), labels
