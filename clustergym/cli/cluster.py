@@ -3,12 +3,54 @@
 import json
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from clustergym.cli import options
 from clustergym.cli.reading import GRAPHS, reads
+from clustergym.core.errors import InputError
+
+if TYPE_CHECKING:
+    from clustergym.graphs import Partition
+
+
+def _number_or_text(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
+def _write_summary(path: Path, found: "Partition") -> None:
+    from clustergym.graphs.community_tables import write_table
+    from clustergym.graphs.reports.summary import summarise
+
+    summary = summarise(found.graph, found.labels)
+    leading = ["; ".join(map(str, nodes)) for nodes in summary.leading_nodes]
+    write_table(
+        path, {"community": range(found.n_communities)} | summary._asdict() | {"leading_nodes": leading}
+    )
+
+
+def _report(found: "Partition", with_resolution: bool, significance: Any, as_json: bool) -> None:
+    graph = found.graph
+    score = found.modularity if graph.n_edges else None
+    if as_json:
+        facts: dict[str, Any] = {"nodes": graph.n_nodes, "edges": graph.n_edges}
+        facts |= {"communities": found.n_communities, "modularity": score}
+        if with_resolution:
+            facts["resolution"] = found.resolution
+        if significance:
+            facts |= {"has_structure": significance.has_structure, "z_score": significance.z_score}
+            facts["rewired_modularity"] = significance.rewired.mean()
+        print(json.dumps(facts))
+        return
+    counted = f"{graph.n_nodes:,} nodes, {graph.n_edges:,} edges, {found.n_communities:,} communities"
+    scale = f" at resolution {found.resolution:.4g}" * with_resolution
+    typer.echo(f"{counted}, modularity {'undefined' if score is None else f'{score:.6f}'}{scale}", err=True)
+    if significance:
+        typer.echo(significance, err=True)
 
 
 @reads(GRAPHS)
@@ -17,12 +59,22 @@ def cluster(
         Path, typer.Argument(help="A table of edges, a matrix, GraphML, GML, GEXF, Pajek and more.")
     ],
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write a .csv, .tsv or .parquet table.")
+        Path | None,
+        typer.Option(
+            "--output", "-o", help="Write a .csv, .tsv or .parquet table, or a .gexf or .graphml graph."
+        ),
     ] = None,
     agent: Annotated[
         str, typer.Option(help="auto, pretrained, cooling, greedy, louvain, or an agent's file.")
     ] = "auto",
-    resolution: Annotated[float, typer.Option(help="Larger gives smaller communities.")] = 1.0,
+    resolution: Annotated[
+        str,
+        typer.Option(
+            help="Larger gives smaller communities. auto, or an agent's file, lets an agent choose."
+        ),
+    ] = "1",
+    n_communities: Annotated[int | None, typer.Option(help="Give exactly this many communities.")] = None,
+    min_size: Annotated[int | None, typer.Option(help="Join smaller communities to a neighbour.")] = None,
     seed: options.Seed = 0,
     time_limit: Annotated[
         float | None, typer.Option(help="Keep improving for this many seconds, or until Ctrl-C.")
@@ -33,6 +85,15 @@ def cluster(
         Path | None, typer.Option(help="A table of nodes and communities to improve on.")
     ] = None,
     start_column: Annotated[str | None, typer.Option(help="That table's column of communities.")] = None,
+    summary: Annotated[
+        Path | None, typer.Option(help="Write each community's size, conductance and leading nodes here.")
+    ] = None,
+    confidence: Annotated[
+        bool, typer.Option("--confidence", help="Add each node's agreement between seeds, as a column.")
+    ] = False,
+    significance: Annotated[
+        bool, typer.Option("--significance", help="Set the modularity against that of rewired graphs.")
+    ] = False,
     plot: Annotated[
         Path | None, typer.Option(help="Draw the partition and its dendrogram to this file.")
     ] = None,
@@ -46,32 +107,46 @@ def cluster(
     """
     from clustergym.agents.families.graphs import apply
     from clustergym.core.running.interrupt import stop_on_interrupt
-    from clustergym.graphs import read_graph, read_partition, write_communities
-    from clustergym.graphs.community_tables import check_ending, community_lines
+    from clustergym.graphs import read_graph, read_partition
+    from clustergym.graphs.community_tables import check_ending, node_columns, table_lines
+    from clustergym.graphs.reports.markup import MARKUP
+    from clustergym.graphs.search import trust
 
-    options.refuse_overwriting([file, Path(agent), start], output, plot)
-    check_ending(output or "")
+    options.refuse_overwriting([file, Path(agent), Path(resolution), start], output, summary, plot)
+    check_ending(output or "", MARKUP)
+    check_ending(summary or "")
+    if confidence and as_json and not output:
+        raise InputError("--confidence adds a column, which --json does not print: name a file with --output")
+    scale = _number_or_text(resolution)
     graph, labels = read_graph(file, **reading), None
     if start:
         encoding = reading.get("encoding", "utf-8-sig")
         labels = read_partition(start, graph, column=start_column, partial=True, encoding=encoding)
     with stop_on_interrupt() as stop:
         found = apply.cluster(
-            graph, agent, resolution, seed, time_limit, n_jobs, start=labels, stop=stop, address=address
+            graph,
+            agent,
+            scale,
+            seed,
+            time_limit,
+            n_jobs,
+            n_communities=n_communities,
+            min_size=min_size,
+            start=labels,
+            stop=stop,
+            address=address,
         )
     if stop.is_set():
         typer.echo("stopped early; this is the best partition so far", err=True)
+    more = {"confidence": trust.confidence(found, seed=seed)} if confidence else {}
+    tested = trust.significance(graph, seed=seed) if significance else None
     if output:
-        write_communities(output, found.nodes, found.labels)
+        found.write(output, **more)
     elif not as_json:
-        sys.stdout.write("".join(community_lines(found.nodes, found.labels)))
-    score = found.modularity if graph.n_edges else None
-    if as_json:
-        counts = {"nodes": graph.n_nodes, "edges": graph.n_edges, "communities": found.n_communities}
-        print(json.dumps(counts | {"modularity": score}))
-    else:
-        counted = f"{graph.n_nodes:,} nodes, {graph.n_edges:,} edges, {found.n_communities:,} communities"
-        typer.echo(f"{counted}, modularity {'undefined' if score is None else f'{score:.6f}'}", err=True)
+        sys.stdout.write("".join(table_lines(node_columns(found.nodes, found.labels, **more))))
+    if summary:
+        _write_summary(summary, found)
+    _report(found, isinstance(scale, str) or n_communities is not None, tested, as_json)
     if plot:
         from clustergym.core.figures import saved_figure
         from clustergym.graphs.plots import plot_dendrogram, plot_partition

@@ -8,6 +8,7 @@ from clustergym.graphs.partition import Partition
 from clustergym.graphs.quality import modularity
 from clustergym.graphs.readers import FORMATS, read_graph
 from clustergym.graphs.readers.options import GraphOptions
+from clustergym.graphs.search.trust import confidence, significance
 
 __all__ = [
     "FORMATS",
@@ -15,9 +16,11 @@ __all__ = [
     "GraphOptions",
     "Partition",
     "as_graph",
+    "confidence",
     "louvain",
     "modularity",
     "read_graph",
     "read_partition",
+    "significance",
     "write_communities",
 ]

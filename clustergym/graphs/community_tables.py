@@ -3,7 +3,7 @@
 import logging
 import re
 import warnings
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -32,22 +32,61 @@ _FORMULA = re.compile(r"(?!-[0-9]+\Z)['\s]*[-=+@]")
 _NEEDS_QUOTES = re.compile(r'[,;|"\t\r\n]|^\s*[#%]')
 
 
-def community_lines(nodes: Iterable[Hashable], labels: ArrayLike, delimiter: str = ",") -> Iterator[str]:
-    """A `node,community` CSV. A name that a spreadsheet would run gets an apostrophe in front."""
-    names, values = list(nodes), np.asarray(labels)
-    if values.shape != (len(names),):
-        raise InputError(f"there are {len(names)} nodes, but the labels have the shape {values.shape}")
-    yield f"node{delimiter}community\n"
-    for name, label in zip(map(_cell, names), map(_cell, values.tolist()), strict=True):
-        yield f"{name}{delimiter}{label}\n"
+def node_columns(nodes: Iterable[Hashable], labels: ArrayLike, **more: ArrayLike) -> dict[str, Any]:
+    """The columns `node`, `community` and any more, which must be equally long."""
+    names, columns = list(nodes), {"community": labels} | more
+    for title, values in columns.items():
+        if np.shape(values) != (len(names),):
+            what = "labels" if title == "community" else f"values of {title}"
+            raise InputError(
+                f"there are {len(names)} nodes, but the {what} have the shape {np.shape(values)}"
+            )
+    return {"node": names} | {title: np.asarray(values) for title, values in columns.items()}
 
 
-def check_ending(path: PathLike) -> str:
-    """The ending of a file for `write_communities`, unless it promises a format that would not be written."""
+def table_lines(columns: Mapping[str, Any], delimiter: str = ",") -> Iterator[str]:
+    """A CSV of lists or arrays. A name that a spreadsheet would run gets an apostrophe in front."""
+
+    def cells(column: Any) -> Iterator[str]:
+        if not isinstance(column, np.ndarray):
+            return map(_cell, column)
+        return map(str if column.dtype.kind in "biuf" else _cell, column.tolist())
+
+    yield delimiter.join(cells(columns)) + "\n"
+    for row in zip(*map(cells, columns.values()), strict=True):
+        yield delimiter.join(row) + "\n"
+
+
+def check_ending(path: PathLike, also: Collection[str] = ()) -> str:
+    """The ending of a table's file, or one of `also`, unless it promises a format that would not be written."""
     ending = Path(path).suffix.lower()
-    if is_another_format(ending) or ending in (".gz", ".bz2", ".xz", ".zst", ".png", ".pdf", ".svg"):
-        raise InputError(f"cannot write communities as {ending}; end the name in .csv, .tsv or .parquet")
+    foreign = is_another_format(ending) or ending in (".gz", ".bz2", ".xz", ".zst", ".png", ".pdf", ".svg")
+    if foreign and ending not in also:
+        *others, last = ".csv", ".tsv", ".parquet", *also
+        raise InputError(
+            f"cannot write communities as {ending}; end the name in {', '.join(others)} or {last}"
+        )
     return ending
+
+
+def write_table(path: PathLike, columns: Mapping[str, Any]) -> None:
+    """Write arrays, and lists of names, in the format that `write_communities` takes from the ending."""
+
+    def typed(column: Any) -> Any:
+        if isinstance(column, np.ndarray) or all(type(name) is int and abs(name) < 2**63 for name in column):
+            return column
+        return [*map(str, column)]
+
+    ending = check_ending(path)
+    with atomic_path(path) as scratch:
+        if ending == ".parquet":
+            import pyarrow.parquet
+
+            table = pyarrow.table({title: typed(column) for title, column in columns.items()})
+            pyarrow.parquet.write_table(table, scratch)
+            return
+        with scratch.open("w", encoding="utf-8", newline="") as file:
+            file.writelines(table_lines(columns, "\t" if ending == ".tsv" else ","))
 
 
 def write_communities(path: PathLike, nodes: Iterable[Hashable], labels: ArrayLike) -> None:
@@ -61,23 +100,7 @@ def write_communities(path: PathLike, nodes: Iterable[Hashable], labels: ArrayLi
     Example:
         write_communities("communities.csv", found.nodes, found.labels)
     """
-    ending = check_ending(path)
-    with atomic_path(path) as scratch:
-        if ending == ".parquet":
-            import pyarrow.parquet
-
-            names = list(nodes)
-            names = (
-                names
-                if all(type(name) is int and abs(name) < 2**63 for name in names)
-                else [*map(str, names)]
-            )
-            pyarrow.parquet.write_table(
-                pyarrow.table({"node": names, "community": np.asarray(labels)}), scratch
-            )
-            return
-        with scratch.open("w", encoding="utf-8", newline="") as file:
-            file.writelines(community_lines(nodes, labels, "\t" if ending == ".tsv" else ","))
+    write_table(path, node_columns(nodes, labels))
 
 
 def read_partition(
@@ -210,8 +233,8 @@ def _key(node: object) -> str:
     return re.sub(r"\r\n?", "\n", as_shown(_inert(node))).strip()
 
 
-def _cell(value: object) -> object:
+def _cell(value: object) -> str:
     if type(value) is int:
-        return value
+        return str(value)
     text = _inert(value)
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text

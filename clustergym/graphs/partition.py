@@ -5,11 +5,17 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from clustergym.core.errors import InputError
+from clustergym.core.files import PathLike, atomic_path
+from clustergym.graphs.community_tables import check_ending, node_columns, write_table
 from clustergym.graphs.engine.levels import split_into_pieces
 from clustergym.graphs.engine.state import ENGINE
 from clustergym.graphs.graph import Graph
 from clustergym.graphs.quality import modularity
+from clustergym.graphs.reports.markup import MARKUP
+from clustergym.graphs.reports.summary import summarise
 
 if TYPE_CHECKING:
     import pandas
@@ -84,6 +90,45 @@ class Partition:
         import pandas
 
         return pandas.Series(self.labels, pandas.Index(self.nodes, tupleize_cols=False), name="community")
+
+    def summary(self, n_leading: int = 3) -> "pandas.DataFrame":
+        """A row for each community, indexed by its number.
+
+        Args:
+            n_leading: how many nodes to name.
+
+        Returns:
+            `size`; `conductance`, the weight that leaves it over its total degree, or over the rest of the
+            graph's if that is less; and `leading_nodes`, a list of those with most weight inside it.
+
+        Example:
+            found.summary().sort_values("size", ascending=False)
+        """
+        import pandas
+
+        columns = summarise(self.graph, self.labels, n_leading)._asdict()
+        return pandas.DataFrame(columns).rename_axis("community")
+
+    def write(self, path: PathLike, /, **more: ArrayLike) -> None:
+        """Write each node's community to a file.
+
+        Args:
+            path: .gexf and .graphml hold the whole graph, for Gephi and Cytoscape. Other endings give a
+                table, as in `write_communities`.
+            **more: further columns, each with a value for each of `nodes`, in that order.
+
+        Example:
+            found.write("communities.gexf", confidence=confidence(found))
+        """
+        if taken := {"node", "community"} & more.keys():
+            raise InputError(f"a further column cannot be called {taken.pop()}")
+        ending, columns = check_ending(path, MARKUP), node_columns(self.nodes, self.labels, **more)
+        if ending not in MARKUP:
+            write_table(path, columns)
+            return
+        del columns["node"]
+        with atomic_path(path) as scratch, scratch.open("w", encoding="utf-8") as file:
+            file.writelines(MARKUP[ending](self.graph, columns))
 
     def __repr__(self) -> str:
         score = f", modularity {self.modularity:.6f}" if self.graph.n_edges else ""

@@ -1,17 +1,22 @@
-"""Pictures of a partition and of its hierarchy."""
+"""Pictures of a partition, of its hierarchy, and of a graph's scales."""
 
 import functools
 from typing import Any
 
 import numpy as np
 
-from clustergym.core.figures import given_or_current
+from clustergym.core.figures import given_or_current, plain_text
 from clustergym.graphs.classic import louvain
 from clustergym.graphs.graph import Graph
 from clustergym.graphs.layout import MOST_FOR_SPRINGS, by_size, disc_layout, spring_layout
 from clustergym.graphs.partition import Partition
+from clustergym.graphs.reports.summary import summarise
+from clustergym.graphs.search.scales import Scales
 
-_MOST_EDGES = 10_000
+_MOST_EDGES, _MOST_LINKS = 10_000, 150
+#: Up to this many nodes, each is named if there is room; beyond, only so many of the best-linked.
+_ALL_NAMED, _MOST_NAMES = 120, 25
+_MOST_NAMED_DISCS, _MOST_IN_LEGEND, _LONGEST_NAME = 20, 12, 20
 _MOST_LEAVES, _MOST_TREES = 150, 20
 
 
@@ -34,40 +39,134 @@ def _steady_layout(graph: Graph) -> np.ndarray:
     return spring_layout(graph) if small else disc_layout(graph, louvain(graph).labels)
 
 
+def _short(name: object) -> str:
+    text = " ".join(str(name).split())
+    return plain_text(text if len(text) <= _LONGEST_NAME else text[: _LONGEST_NAME - 1] + "…")
+
+
+def _write_apart(axes: Any, places: np.ndarray, texts: list[str], size: float, lift: np.ndarray) -> None:
+    """Write each text `lift` points above its place, or else below, unless it would cover an earlier one."""
+    from matplotlib.patheffects import withStroke
+
+    axes.apply_aspect()
+    points, taken = axes.transData.transform(places) * 72 / axes.figure.dpi, np.empty((0, 4))
+    style = {"ha": "center", "va": "center", "path_effects": [withStroke(linewidth=2, foreground="white")]}
+    for place, point, text, up in zip(places, points, texts, lift, strict=True):
+        lines = text.split("\n")
+        half = size * np.array([0.29 * max(map(len, lines)), 0.55 * len(lines)])
+        for shift in (up, -up):
+            centre = np.add(point, (0, shift))
+            if not (abs(taken[:, :2] - centre) < taken[:, 2:] + half).all(axis=1).any():
+                taken = np.vstack([taken, [*centre, *half]])
+                axes.annotate(text, place, (0, shift), textcoords="offset points", fontsize=size, **style)
+                break
+
+
+def _draw_edges(axes: Any, graph: Graph, places: np.ndarray) -> None:
+    from matplotlib.collections import LineCollection
+
+    lines = places[np.column_stack(graph.edges()[:2])[:: graph.n_edges // _MOST_EDGES + 1]]
+    opacity = np.clip(300 / (len(lines) + 1), 0.03, 0.6)
+    axes.add_collection(LineCollection(list(lines), colors="0.5", linewidths=0.5, alpha=opacity, zorder=0))
+
+
+def _draw_map(axes: Any, partition: Partition) -> None:
+    from matplotlib.collections import LineCollection
+
+    graph, labels = partition.graph, partition.labels
+    places, summary = disc_layout(graph, labels), summarise(graph, labels, 1)
+    centres = np.column_stack([np.bincount(labels, column) / summary.size for column in places.T])
+    sources, targets, weights = graph.quotient(labels).edges()
+    between = np.flatnonzero((sources != targets) & (weights > 0))
+    shown = between[np.argsort(-weights[between], kind="stable")[: min(2 * len(centres), _MOST_LINKS)]]
+    lines, widths = centres[np.column_stack([sources, targets])[shown]], weights[shown]
+    widths = 0.3 + 6 * widths / (widths.max(initial=0) or 1)
+    axes.add_collection(LineCollection(list(lines), colors="0.45", linewidths=widths, alpha=0.5, zorder=0))
+    dots = {"s": np.clip(40_000 / graph.n_nodes, 2.5, 40), "linewidths": 0, "rasterized": True}
+    axes.scatter(*places.T, c=_colours(labels), **dots)
+    largest = np.argsort(-summary.size, kind="stable")[:_MOST_NAMED_DISCS]
+    texts = [f"{_short(summary.leading_nodes[each][0])}\n{summary.size[each]:,} nodes" for each in largest]
+    _write_apart(axes, centres[largest], texts, 7, np.zeros(len(largest)))
+    caption = (
+        f"{len(centres):,} communities, named by their leading nodes, and the {len(shown)} heaviest links"
+    )
+    axes.text(0.5, 0, caption, transform=axes.transAxes, ha="center", va="top", fontsize=8)
+
+
+def _add_legend(axes: Any, labels: np.ndarray) -> None:
+    from matplotlib.lines import Line2D
+
+    _, first, sizes = np.unique(labels, return_index=True, return_counts=True)
+    largest, colours = np.argsort(-sizes, kind="stable")[:_MOST_IN_LEGEND], _colours(labels)
+    keys = [Line2D([], [], marker="o", linestyle="", color=colours[first[each]]) for each in largest]
+    title = "community: nodes" + f" (the largest of {len(sizes)})" * (len(sizes) > len(largest))
+    texts = [f"{each}: {sizes[each]}" for each in largest]
+    spacing = {"ncols": 6, "handletextpad": 0, "columnspacing": 0.8, "fontsize": 8, "title_fontsize": 8}
+    axes.legend(
+        keys, texts, title=title, loc="upper center", bbox_to_anchor=(0.5, 0), frameon=False, **spacing
+    )
+
+
 def plot_partition(
     partition: Partition, axes: Any = None, *, positions: Any = None, highlight: np.ndarray | None = None
 ) -> Any:
     """Draw the nodes coloured by community, on `axes` or pyplot's current ones, and return those.
 
-    positions: an (n, 2) array. By default a graph of under 500 nodes is laid out by springs, and in a larger
-        one each community is a disc, whose area shows its size, and only edges between discs are drawn.
-    highlight: a mask of nodes to ring, as in an env's frames. The discs are then Louvain's communities.
+    A graph of under 500 nodes is laid out by springs. Dots grow with degree, the best-linked nodes are named
+    where there is room, and a legend gives the communities' sizes. A larger graph becomes a map: each
+    community is a disc whose area shows its size, and a line's width shows the weight between two.
+
+    positions: an (n, 2) array, to draw the nodes there whatever their number.
+    highlight: a mask of nodes to ring, as in an env's frames. These have no text, and nodes keep their
+        places whatever the partition.
 
     >>> plot_partition(louvain("edges.csv")).figure.savefig("communities.png")  # doctest: +SKIP
     """
     axes, graph = given_or_current(axes), partition.graph
-    from matplotlib.collections import LineCollection
-
     axes.set_axis_off()
     if not graph.n_nodes:
         return axes
-    ends = np.column_stack(graph.edges()[:2])
-    if positions is not None:
-        places = np.asarray(positions)
-    elif highlight is not None or graph.n_nodes <= MOST_FOR_SPRINGS:
-        places = _steady_layout(graph)
-    else:
-        places = disc_layout(graph, partition.labels)
-        ends = ends[np.not_equal(*partition.labels[ends].T)]
+    small = graph.n_nodes <= MOST_FOR_SPRINGS
     if positions is None:
         axes.set_aspect("equal")
-    lines = places[ends[:: len(ends) // _MOST_EDGES + 1]]
-    opacity = np.clip(300 / (len(lines) + 1), 0.03, 0.6)
-    axes.add_collection(LineCollection(list(lines), colors="0.5", linewidths=0.5, alpha=opacity, zorder=0))
-    size = np.clip(8000 / graph.n_nodes, 2.5, 90)
-    axes.scatter(*places.T, s=size, c=_colours(partition.labels), linewidths=0)
+        if highlight is None and not small:
+            _draw_map(axes, partition)
+            return axes
+    places = _steady_layout(graph) if positions is None else np.asarray(positions)
+    _draw_edges(axes, graph, places)
+    degrees = np.diff(graph.indptr) + 1.0
+    areas = np.clip(8000 / graph.n_nodes, 2.5, 90) * np.minimum(degrees / degrees.mean(), 5) ** (0.8 * small)
+    axes.scatter(*places.T, s=areas, c=_colours(partition.labels), linewidths=0)
     if highlight is not None:
-        axes.scatter(*places[highlight].T, s=2.5 * size, facecolors="none", edgecolors="black")
+        axes.scatter(*places[highlight].T, s=2.5 * areas[highlight], facecolors="none", edgecolors="black")
+    elif small:
+        named = np.argsort(-degrees, kind="stable")[
+            : graph.n_nodes if graph.n_nodes <= _ALL_NAMED else _MOST_NAMES
+        ]
+        texts = [_short(graph.nodes[node]) for node in named]
+        _write_apart(axes, places[named], texts, 7, np.sqrt(areas[named]) / 2 + 4)
+        _add_legend(axes, partition.labels)
+    return axes
+
+
+def plot_scales(scales: Scales, axes: Any = None, *, chosen: int | None = None) -> Any:
+    """Draw stability and the number of communities by resolution, and return the axes. `Sweep.plot` calls it."""
+    axes, resolutions, counts = given_or_current(axes), scales.resolutions, scales.measures.n_communities
+    axes.plot(resolutions, scales.stability, "o-", color="tab:blue", markersize=4)
+    axes.set(xscale="log", xlabel="resolution (coarse to fine)", ylim=(min(scales.stability.min(), 0), 1.05))
+    axes.set_ylabel("stability: agreement with the scales beside it", color="tab:blue")
+    counted = axes.twinx()
+    counted.plot(resolutions, np.maximum(counts, 1), "s--", color="0.45", markersize=3, linewidth=1)
+    counted.set_yscale("log")
+    counted.set_ylabel("communities", color="0.35")
+    for axis in (axes.xaxis, counted.yaxis):
+        axis.get_major_locator().set_params(subs=(1, 2, 5))
+        axis.set_major_formatter("{x:g}")
+        axis.set_minor_formatter("")
+    if chosen is not None:
+        axes.axvline(resolutions[chosen], color="tab:orange", linewidth=6, alpha=0.5, zorder=0)
+        title = f"the agent's choice: resolution {resolutions[chosen]:.3g}, communities {counts[chosen]:,.0f}"
+        axes.set_title(title, color="tab:orange", fontsize=10)
     return axes
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from clustergym.agents.agent import Agent
 from clustergym.agents.families.graphs.cooling import cooling_rule
+from clustergym.agents.families.scale.apply import cluster_at_scale
 from clustergym.core.compiled.rng import stream
 from clustergym.core.errors import InputError, whole_number
 from clustergym.core.files import PathLike
@@ -85,11 +86,13 @@ def _one_episode(agent: Agent, graph: Graph, resolution: float, seed: int | None
 def cluster(
     graph: GraphLike,
     agent: Agent | PathLike = "auto",
-    resolution: float = 1.0,
+    resolution: float | Agent | PathLike = 1.0,
     seed: int | None = 0,
     time_limit: float | None = None,
     n_jobs: int = 1,
     *,
+    n_communities: int | None = None,
+    min_size: int | None = None,
     start: Any = None,
     passes: int | None = None,
     stop: threading.Event | None = None,
@@ -103,6 +106,10 @@ def cluster(
     agent: "auto" or "pretrained" for the agent that ships, "cooling" or "greedy" for the same search under
         a tuned hand rule or the classic one, "louvain", or an `Agent` or its path. An agent that is not gated
         plays one episode of its env.
+    resolution: larger gives smaller communities. "auto" lets the agent of LouvainScale-v0 choose, as does
+        an `Agent` of that env or its path; the result's `resolution` says what it chose.
+    n_communities: give exactly this many, by raising the resolution as needed and merging what is too many.
+    min_size: join smaller communities to a neighbour. Both this and a count may cost modularity.
     time_limit: keep improving for this many seconds, on `n_jobs` threads (-1 for every core). Without it
         the effort is `passes` passes on one thread, and a seed gives one result. Louvain's pass always
         finishes, however short the limit.
@@ -114,7 +121,7 @@ def cluster(
     >>> cluster(networkx.ring_of_cliques(5, 4)).n_communities
     5
     """
-    loaded, resolution = _chosen(agent), checked_resolution(resolution)
+    loaded = _chosen(agent)
     if stop is not None and not (hasattr(stop, "is_set") and hasattr(stop, "set")):
         raise InputError(f"stop must be a threading.Event, not {stop!r}")
     if not isinstance(address, str | None):
@@ -127,6 +134,11 @@ def cluster(
         raise InputError("give time_limit or passes, not both")
     if address and time_limit is None:
         raise InputError("only a search with a time_limit runs on a cluster")
+    if not isinstance(resolution, Real) or n_communities is not None or min_size is not None:
+        effort: dict[str, Any] = {"n_jobs": n_jobs, "passes": passes, "stop": stop, "address": address}
+        at_one_scale = functools.partial(cluster, agent=agent, start=start, **effort)
+        return cluster_at_scale(at_one_scale, graph, resolution, n_communities, min_size, seed, time_limit)
+    resolution = checked_resolution(resolution)
     if agent == "louvain":
         if (start is not None) or time_limit or passes:
             raise InputError('agent="louvain" runs once, and takes no start, time_limit or passes')

@@ -1,0 +1,1 @@
+"""What is said and written of a partition: its summary, and files for other programs."""
