@@ -60,7 +60,7 @@ def sweep(
     if as_json:
         print(json.dumps(rows))
     else:
-        marked = [row | {"chosen": "<- agent" * row["chosen"]} for row in rows]
+        marked = [row | {"chosen": "<- agent" if row["chosen"] else ""} for row in rows]
         print_report(Report({str(file): marked}, _FORMATS, _NOTES, swept.plot))
     if plot:
         with saved_figure(plot) as figure:

@@ -32,7 +32,7 @@ _FORMULA = re.compile(r"(?!-[0-9]+\Z)['\s]*[-=+@]")
 _NEEDS_QUOTES = re.compile(r'[,;|"\t\r\n]|^\s*[#%]')
 
 
-def node_columns(nodes: Iterable[Hashable], labels: ArrayLike, **more: ArrayLike) -> dict[str, Any]:
+def node_columns(nodes: Iterable[Hashable], labels: ArrayLike, /, **more: ArrayLike) -> dict[str, Any]:
     """The columns `node`, `community` and any more, which must be equally long."""
     names, columns = list(nodes), {"community": labels} | more
     for title, values in columns.items():
@@ -58,7 +58,7 @@ def table_lines(columns: Mapping[str, Any], delimiter: str = ",") -> Iterator[st
 
 
 def check_ending(path: PathLike, also: Collection[str] = ()) -> str:
-    """The ending of a table's file, or one of `also`, unless it promises a format that would not be written."""
+    """A file's ending, unless it promises a format that is neither a table's nor among `also`."""
     ending = Path(path).suffix.lower()
     foreign = is_another_format(ending) or ending in (".gz", ".bz2", ".xz", ".zst", ".png", ".pdf", ".svg")
     if foreign and ending not in also:

@@ -15,17 +15,32 @@ def _sunflower(rank: np.ndarray) -> np.ndarray:
     return np.sqrt(rank + 0.5) * np.exp(2.399963j * rank)
 
 
-def _springs(graph: Graph, members: np.ndarray, weighted: bool = False) -> np.ndarray:
-    """Places within the unit disc for these nodes, which are connected."""
+def _springs(
+    graph: Graph, members: np.ndarray, weighted: bool = False, labels: np.ndarray | None = None
+) -> np.ndarray:
+    """Places within the unit disc for these nodes, which are connected. `labels` draws groups together."""
     import networkx
 
     links = graph.to_scipy()[members][:, members].toarray()
     np.fill_diagonal(links, 0)
     links = np.sqrt(links / (links.max() or 1)) if weighted else links > 0
+    if labels is not None:
+        links = links * np.where(labels[members, None] == labels[members], 1, 0.08)
     converted = networkx.from_numpy_array(links)
     start = networkx.spectral_layout(converted, weight=None) if weighted and len(members) > 2 else None
     found = networkx.spring_layout(converted, pos=start, iterations=200, seed=0)
     places = np.array(list(found.values())) @ [1, 1j]
+    return places / (abs(places).max() or 1)
+
+
+def _spread(places: np.ndarray) -> np.ndarray:
+    """Draw stragglers in, and push nodes off each other, within the unit disc."""
+    places = places / np.maximum(abs(places), 1e-9) ** 0.3
+    room = 1.15 / len(places) ** 0.5
+    for _ in range(40):
+        apart = places[:, None] - places
+        distance = np.maximum(abs(apart), 1e-9)
+        places = places + 0.3 * (apart * np.maximum(room / distance - 1, 0)).sum(axis=1)
     return places / (abs(places).max() or 1)
 
 
@@ -58,14 +73,17 @@ def by_size(groups: np.ndarray) -> np.ndarray:
     return np.argsort(np.argsort(-np.bincount(groups), kind="stable"))[groups]
 
 
-def spring_layout(graph: Graph) -> np.ndarray:
-    """An (n, 2) array for a small graph. Each component has a disc, so that none squeezes the others."""
+def spring_layout(graph: Graph, labels: np.ndarray | None = None) -> np.ndarray:
+    """An (n, 2) array for a small graph. Each component has a disc, so that none squeezes the others.
+
+    With `labels`, communities lie apart.
+    """
     groups = by_size(_components(graph))
     radii = np.sqrt(np.bincount(groups))
     places = _pack(radii, np.zeros(len(radii)))[groups]
     for group in np.flatnonzero(radii > 1):
         members = np.flatnonzero(groups == group)
-        places[members] += (radii[group] - 0.7) * _springs(graph, members)
+        places[members] += (radii[group] - 0.7) * _spread(_springs(graph, members, labels=labels))
     return np.column_stack([places.real, places.imag])
 
 

@@ -2,10 +2,9 @@
 
 from collections.abc import Hashable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from clustergym.core.errors import InputError
 from clustergym.core.files import PathLike, atomic_path
@@ -109,19 +108,20 @@ class Partition:
         columns = summarise(self.graph, self.labels, n_leading)._asdict()
         return pandas.DataFrame(columns).rename_axis("community")
 
-    def write(self, path: PathLike, /, **more: ArrayLike) -> None:
+    def write(self, path: PathLike, /, **more: Any) -> None:
         """Write each node's community to a file.
 
         Args:
             path: .gexf and .graphml hold the whole graph, for Gephi and Cytoscape. Other endings give a
                 table, as in `write_communities`.
-            **more: further columns, each with a value for each of `nodes`, in that order.
+            **more: further columns, each in the order of `nodes`, or a dict or a pandas Series by node.
 
         Example:
             found.write("communities.gexf", confidence=confidence(found))
         """
         if taken := {"node", "community"} & more.keys():
             raise InputError(f"a further column cannot be called {taken.pop()}")
+        more = {title: self._in_node_order(title, values) for title, values in more.items()}
         ending, columns = check_ending(path, MARKUP), node_columns(self.nodes, self.labels, **more)
         if ending not in MARKUP:
             write_table(path, columns)
@@ -129,6 +129,15 @@ class Partition:
         del columns["node"]
         with atomic_path(path) as scratch, scratch.open("w", encoding="utf-8") as file:
             file.writelines(MARKUP[ending](self.graph, columns))
+
+    def _in_node_order(self, title: str, values: Any) -> Any:
+        if not hasattr(values, "items"):
+            return values
+        by_node = dict(values.items())
+        try:
+            return [by_node[node] for node in self.nodes]
+        except KeyError as missing:
+            raise InputError(f"{title} has no value for the node {missing}") from None
 
     def __repr__(self) -> str:
         score = f", modularity {self.modularity:.6f}" if self.graph.n_edges else ""

@@ -46,14 +46,16 @@ def _short(name: object) -> str:
 
 def _write_apart(axes: Any, places: np.ndarray, texts: list[str], size: float, lift: np.ndarray) -> None:
     """Write each text `lift` points above its place, or else below, unless it would cover an earlier one."""
-    from matplotlib.patheffects import withStroke
-
     axes.apply_aspect()
     points, taken = axes.transData.transform(places) * 72 / axes.figure.dpi, np.empty((0, 4))
-    style = {"ha": "center", "va": "center", "path_effects": [withStroke(linewidth=2, foreground="white")]}
+    style = {
+        "ha": "center",
+        "va": "center",
+        "bbox": {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.6},
+    }
     for place, point, text, up in zip(places, points, texts, lift, strict=True):
         lines = text.split("\n")
-        half = size * np.array([0.29 * max(map(len, lines)), 0.55 * len(lines)])
+        half = size * np.array([0.32 * max(map(len, lines)), 0.6 * len(lines)])
         for shift in (up, -up):
             centre = np.add(point, (0, shift))
             if not (abs(taken[:, :2] - centre) < taken[:, 2:] + half).all(axis=1).any():
@@ -81,15 +83,16 @@ def _draw_map(axes: Any, partition: Partition) -> None:
     shown = between[np.argsort(-weights[between], kind="stable")[: min(2 * len(centres), _MOST_LINKS)]]
     lines, widths = centres[np.column_stack([sources, targets])[shown]], weights[shown]
     widths = 0.3 + 6 * widths / (widths.max(initial=0) or 1)
-    axes.add_collection(LineCollection(list(lines), colors="0.45", linewidths=widths, alpha=0.5, zorder=0))
+    axes.add_collection(LineCollection(list(lines), colors="0.2", linewidths=widths, alpha=0.35, zorder=2))
     dots = {"s": np.clip(40_000 / graph.n_nodes, 2.5, 40), "linewidths": 0, "rasterized": True}
     axes.scatter(*places.T, c=_colours(labels), **dots)
     largest = np.argsort(-summary.size, kind="stable")[:_MOST_NAMED_DISCS]
-    texts = [f"{_short(summary.leading_nodes[each][0])}\n{summary.size[each]:,} nodes" for each in largest]
+    largest = largest[summary.size[largest] >= 0.1 * summary.size.max()]  # a name would hide a smaller one
+    texts = [
+        f"{each}: {_short(summary.leading_nodes[each][0])}\n{summary.size[each]:,} nodes" for each in largest
+    ]
     _write_apart(axes, centres[largest], texts, 7, np.zeros(len(largest)))
-    caption = (
-        f"{len(centres):,} communities, named by their leading nodes, and the {len(shown)} heaviest links"
-    )
+    caption = f"{len(centres):,} communities, as number: leading node. Lines are the heaviest links."
     axes.text(0.5, 0, caption, transform=axes.transAxes, ha="center", va="top", fontsize=8)
 
 
@@ -132,7 +135,8 @@ def plot_partition(
         if highlight is None and not small:
             _draw_map(axes, partition)
             return axes
-    places = _steady_layout(graph) if positions is None else np.asarray(positions)
+        positions = spring_layout(graph, partition.labels) if highlight is None else _steady_layout(graph)
+    places = np.asarray(positions)
     _draw_edges(axes, graph, places)
     degrees = np.diff(graph.indptr) + 1.0
     areas = np.clip(8000 / graph.n_nodes, 2.5, 90) * np.minimum(degrees / degrees.mean(), 5) ** (0.8 * small)
@@ -150,7 +154,7 @@ def plot_partition(
 
 
 def plot_scales(scales: Scales, axes: Any = None, *, chosen: int | None = None) -> Any:
-    """Draw stability and the number of communities by resolution, and return the axes. `Sweep.plot` calls it."""
+    """Draw stability and the number of communities by resolution, for `Sweep.plot`. Returns the axes."""
     axes, resolutions, counts = given_or_current(axes), scales.resolutions, scales.measures.n_communities
     axes.plot(resolutions, scales.stability, "o-", color="tab:blue", markersize=4)
     axes.set(xscale="log", xlabel="resolution (coarse to fine)", ylim=(min(scales.stability.min(), 0), 1.05))

@@ -73,3 +73,22 @@ def test_extreme_graphs_have_a_place_for_each_node(graph):
     places = np.array(drawn(plot_partition, found).collections[1].get_offsets())
     assert np.isfinite(places).all() and len(np.unique(places, axis=0)) == len(graph)
     assert len(drawn(plot_dendrogram, found).texts) == min(found.n_communities, 20)
+
+
+def test_a_small_graph_shows_names_and_sizes():
+    found = louvain(nx.relabel_nodes(nx.florentine_families_graph(), {"Medici": "$Medici$"}))
+    axes = drawn(plot_partition, found)
+    assert {text.get_text().replace("\\", "") for text in axes.texts} == set(found.nodes)
+    assert {text.get_text() for text in axes.get_legend().texts} == {
+        f"{number}: {len(members)}" for number, members in enumerate(found.communities())
+    }
+    assert found.nodes[axes.collections[1].get_sizes().argmax()] == "$Medici$"
+
+
+def test_a_large_graph_is_a_map_with_a_line_between_linked_communities():
+    graph = nx.ring_of_cliques(6, 100)
+    graph.add_edge(5, 105, weight=3)
+    axes = drawn(plot_partition, louvain(graph))
+    widths = axes.collections[0].get_linewidths()
+    assert len(widths) == 6 and widths[0] > 3 * widths[1] == 3 * widths[5]
+    assert sum(text.get_text().endswith("\n100 nodes") for text in axes.texts) == 6

@@ -22,6 +22,7 @@ def nested_partition(
     in_circle: float = 0.4,
     family_size: float = 2.0,
     in_family: float = 0.3,
+    chained: bool = False,
     closure: float = 0.2,
 ) -> Labelled:
     """People in circles, circles in groups, and groups in families, as in social and contact networks.
@@ -38,6 +39,7 @@ def nested_partition(
         in_circle: the share of the links inside a group that keep to a circle, or to the circles beside it.
         family_size: the mean number of groups in a family.
         in_family: the share of the links between groups that keep to a family.
+        chained: whether those links reach the families on either side too, as along a road.
         closure: the share of links that close a triangle.
 
     Returns:
@@ -78,10 +80,10 @@ def nested_partition(
         near, (low, high) = chance < share, span(circle, inside, beside)
         first, end = np.where(near, np.maximum(first, low), first), np.where(near, np.minimum(end, high), end)
     outside = draw_stubs(rng, ends * leaving)
-    low, high = span(family, outside)
+    low, high = span(family, outside, int(chained))
     partners, pending = outside.copy(), np.arange(len(outside))
-    for attempt in range(4):
-        near = (rng.random(len(pending)) < in_family) & (attempt < 2)
+    for attempt in range(6):
+        near = (rng.random(len(pending)) < in_family) & (attempt < (5 if chained else 2))
         partners[pending] = draw(np.where(near, low[pending], 0), np.where(near, high[pending], n_nodes))
         pending = pending[group[partners[pending]] == group[outside[pending]]]
     mates = draw(first, end)

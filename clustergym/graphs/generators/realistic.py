@@ -168,6 +168,27 @@ def _planted(dice: _Dice) -> Labelled:
     )
 
 
+def _villages(dice: _Dice) -> Labelled:
+    """Households, teams, villages: up to a thousand small, tight groups, far below the resolution limit."""
+    n_nodes, seed = dice.size_and_seed(150, 12_000)
+    size, chained = dice.wide(max(5, min(n_nodes / 1000, 30)), min(70, n_nodes / 12)), dice.even() < 0.4
+    mixing = dice.wide(0.02, 0.3) if chained else dice.even(0.03, 0.55)
+    return nested_partition(
+        n_nodes,
+        seed,
+        n_groups=max(round(n_nodes / size), 2),
+        mean_degree=min(size * dice.even(0.6, 1) / (1 - mixing), dice.wide(9, 22)),
+        mixing=mixing,
+        unevenness=dice.even(0, 0.8) * (size > 9),
+        degree_spread=dice.even(0, 0.8) * (size > 9),
+        in_circle=0,
+        family_size=1 if chained else dice.wide(1, 10),
+        in_family=min(dice.even(0.7, 1.3), 1) if chained else max(dice.even(-0.4, 0.5), 0),
+        chained=chained,
+        closure=max(dice.even(-0.2, 0.2), 0),
+    )
+
+
 def _groupless(dice: _Dice) -> Labelled:
     n_nodes, seed = dice.size_and_seed(100, 1500)
     degree, spread = dice.wide(5, 25), dice.even(0, 1)
@@ -178,28 +199,42 @@ def _groupless(dice: _Dice) -> Labelled:
 
 #: Each kind, how often it is drawn, and the largest share of its nodes that are filed under a wrong group.
 _KINDS: dict[str, tuple[Callable[[_Dice], Labelled], float, float]] = {
-    "social": (_social, 0.24, 0.1),
-    "organisation": (_organisation, 0.1, 0.1),
-    "contact": (_contact, 0.11, 0.05),
-    "citation": (_citation, 0.16, 0.2),
-    "topics": (_topics, 0.1, 0.2),
-    "neighbours": (_neighbours, 0.16, 0),
-    "planted": (_planted, 0.11, 0),
+    "social": (_social, 0.22, 0.1),
+    "organisation": (_organisation, 0.09, 0.1),
+    "contact": (_contact, 0.1, 0.05),
+    "citation": (_citation, 0.15, 0.2),
+    "topics": (_topics, 0.09, 0.2),
+    "neighbours": (_neighbours, 0.15, 0),
+    "planted": (_planted, 0.09, 0),
+    "villages": (_villages, 0.09, 0),
     "groupless": (_groupless, 0.02, 0),
 }
 LABELLED_KINDS = tuple(_KINDS)
+
+
+def _with_dust(rng: np.random.Generator, graph: Graph, groups: np.ndarray) -> Graph:
+    """Cut up to a third of the nodes off, those of few links first, and link them in twos and threes."""
+    order = np.argsort(np.diff(graph.indptr) * rng.lognormal(0, 0.5, graph.n_nodes))
+    dust = order[: int(rng.uniform(0, 0.33) * graph.n_nodes)]
+    dust = dust[np.argsort(groups[dust], kind="stable")]
+    linked = np.flatnonzero(rng.random(max(len(dust) - 1, 0)) < 0.6)
+    sources, targets, weights = graph.edges()
+    kept = ~(np.isin(sources, dust) | np.isin(targets, dust))
+    ends = np.append(sources[kept], dust[linked]), np.append(targets[kept], dust[linked + 1])
+    return Graph.from_edges(*ends, np.append(weights[kept], np.ones(len(linked))), nodes=graph.n_nodes)
 
 
 def labelled_graph(n_nodes: int | None = None, seed: int | None = 0, *, kind: str | None = None) -> Labelled:
     """A graph that resembles a real one with published groups. The seed draws its settings too.
 
     Args:
-        n_nodes: how many nodes; by default a number from 28 to 4,000 that suits the kind.
+        n_nodes: how many nodes; by default a number from 28 to 12,000 that suits the kind.
         seed: fixes the graph.
         kind: one of `LABELLED_KINDS`; by default the seed chooses.
 
     Returns:
-        The graph and each node's group. As in real data, some nodes are filed under a wrong group.
+        The graph and each node's group. As in real data, some nodes are filed under a wrong group, and
+        some graphs have small components beside the large one.
 
     Example:
         >>> graph, groups = labelled_graph(300, seed=1, kind="contact")
@@ -210,5 +245,7 @@ def labelled_graph(n_nodes: int | None = None, seed: int | None = 0, *, kind: st
         raise InputError(f"kind must be one of {', '.join(LABELLED_KINDS)}; not {kind!r}")
     make, _, most_misfiled = _KINDS[kind or drawn]
     graph, groups = make(_Dice(rng, n_nodes))
+    if most_misfiled and rng.random() < 0.12:
+        graph = _with_dust(rng, graph, groups)
     misfiled = rng.random(graph.n_nodes) < rng.uniform(0, most_misfiled)
     return graph, np.where(misfiled, rng.permutation(groups), groups)

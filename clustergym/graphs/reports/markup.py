@@ -55,7 +55,8 @@ def graphml_lines(graph: Graph, columns: Columns) -> Iterator[str]:
     ids = [*map(quoteattr, _names(graph))]
     yield f'{_DECLARATION}<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n'
     for at, (title, values) in enumerate(columns.items()):
-        yield f'<key id="d{at}" for="node" attr.name={quoteattr(title)} attr.type="{_type(values, "int")}"/>\n'
+        kind = _type(values, "int")
+        yield f'<key id="d{at}" for="node" attr.name={quoteattr(title)} attr.type="{kind}"/>\n'
     yield '<key id="weight" for="edge" attr.name="weight" attr.type="double"/>\n'
     yield '<graph edgedefault="undirected">\n'
     for name, *row in zip(ids, *(values.tolist() for values in columns.values()), strict=True):

@@ -23,6 +23,8 @@ def sorted_by_label(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 @kernel
 def adjusted_rand(first: np.ndarray, second: np.ndarray) -> float:
     """The adjusted Rand index of two uint32 labellings: 1 if they are the same, and about 0 by chance."""
+    if not len(first):
+        return 1.0
     members, starts = sorted_by_label(first)
     met, sizes = np.zeros(np.int64(second.max()) + 1), np.zeros(np.int64(second.max()) + 1)
     in_both = in_first = in_second = 0.0

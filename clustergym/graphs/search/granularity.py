@@ -17,6 +17,7 @@ from clustergym.graphs.search.scales import greedy_labels
 #: How many resolutions are tried, at most, to find one that gives enough communities.
 _PROBES = 12
 _SWEEPS = 10
+_SLACK = 0.15
 
 
 def connected_pieces(graph: Graph, labels: np.ndarray) -> np.ndarray:
@@ -46,7 +47,7 @@ def _merge(
     for link in links:
         link.clear()  # the entry only told numba the type
     for edge in range(len(ends)):
-        one, other = np.int64(ends[edge]), np.int64(others[edge])
+        one, other = int(ends[edge]), int(others[edge])
         degree[one] += weights[edge]
         degree[other] += weights[edge]
         if one != other and weights[edge] > 0:
@@ -83,7 +84,8 @@ def _merge(
         was, one, other = heapq.heappop(pairs)
         if into[one] != one or into[other] != other:
             continue
-        if loss(one, other) > was:  # one of them has grown since
+        # One of them may have grown since. A little is let pass, or each merge would reorder a hub's pairs.
+        if loss(one, other) - was > _SLACK * (loss(one, other) + links[one][other]):
             heapq.heappush(pairs, (loss(one, other), one, other))
             continue
         kept, gone = join(one, other)
@@ -101,7 +103,10 @@ def merged(graph: Graph, labels: np.ndarray, resolution: float, min_size: int, w
     sizes = np.bincount(labels)
     if len(sizes) <= wanted and sizes.min() >= min_size:
         return labels
-    into = _merge(*graph.quotient(labels).edges(), sizes, resolution, min_size, wanted)
+    ends, others, weights = graph.quotient(labels).edges()
+    into = _merge(
+        ends.astype(np.int64), others.astype(np.int64), weights, sizes, resolution, min_size, wanted
+    )
     return np.unique(into, return_inverse=True)[1][labels]
 
 
@@ -110,12 +115,13 @@ def _move_nodes(
     indptr: np.ndarray,
     indices: np.ndarray,
     weights: np.ndarray,
+    sizes: np.ndarray,
     labels: np.ndarray,
     resolution: float,
     min_size: int,
 ) -> None:
     """Louvain's moves, in place, except those that would take a community below `min_size`."""
-    degree, size = np.zeros(len(labels)), np.bincount(labels)
+    degree, size = np.zeros(len(labels)), np.bincount(labels, sizes)
     for node in range(len(labels)):
         for edge in range(indptr[node], indptr[node + 1]):
             degree[node] += weights[edge] * (1 + (indices[edge] == node))
@@ -124,7 +130,7 @@ def _move_nodes(
     for _ in range(_SWEEPS):
         for node in range(len(labels)):
             own, edges = labels[node], range(indptr[node], indptr[node + 1])
-            if not due[node] or size[own] <= min_size:
+            if not due[node] or size[own] - sizes[node] < min_size:
                 continue
             for edge in edges:
                 link[labels[indices[edge]]] += weights[edge] * (indices[edge] != node)
@@ -137,28 +143,33 @@ def _move_nodes(
                 link[other] = 0.0
             due[node], labels[node] = False, choice
             if choice != own:
-                size[own], size[choice] = size[own] - 1, size[choice] + 1
+                size[own], size[choice] = size[own] - sizes[node], size[choice] + sizes[node]
                 mass[own], mass[choice] = mass[own] - degree[node], mass[choice] + degree[node]
                 for edge in edges:
                     due[indices[edge]] = True
 
 
-def _moved(graph: Graph, labels: np.ndarray, resolution: float, min_size: int) -> np.ndarray:
-    labels = labels.copy()
-    _move_nodes(
-        graph.indptr, graph.indices, graph.weights / plan(graph).largest_weight, labels, resolution, min_size
-    )
+def _moved(
+    graph: Graph, labels: np.ndarray, sizes: np.ndarray, resolution: float, min_size: int
+) -> np.ndarray:
+    labels, weights = labels.copy(), graph.weights / plan(graph).largest_weight
+    _move_nodes(graph.indptr, graph.indices, weights, sizes, labels, resolution, min_size)
     return labels
 
 
 def _fitted(found: Partition, labels: np.ndarray, min_size: int, wanted: int) -> Partition:
-    """Merge, let nodes settle, and merge again whatever pieces their moves have cut off."""
+    """Merge; let ever finer groups settle, and then nodes; and merge whatever their moves have cut off."""
     graph, resolution = found.graph, found.resolution
-    joined = merged(graph, labels, resolution, min_size, wanted)
+    joined = settled = merged(graph, labels, resolution, min_size, wanted)
     if joined is found.labels:
         return found
-    pieces = connected_pieces(graph, _moved(graph, joined, resolution, min_size))
-    settled = merged(graph, pieces, resolution, min_size, min(wanted, joined.max() + 1))
+    for level in [labels, *found.levels[:-1][:1]]:
+        groups = overlay(level, settled)
+        sizes, coarse = np.bincount(groups), np.empty(groups.max() + 1, np.int64)
+        coarse[groups] = settled
+        settled = _moved(graph.quotient(groups), coarse, sizes, resolution, min_size)[groups]
+    settled = _moved(graph, settled, np.ones(graph.n_nodes, np.int64), resolution, min_size)
+    settled = merged(graph, connected_pieces(graph, settled), resolution, min_size, int(joined.max()) + 1)
     best = settled if settled.max() == joined.max() else joined
     return Partition(graph, connected_pieces(graph, best), resolution, [labels])
 
@@ -172,10 +183,10 @@ def _check_count(graph: Graph, wanted: int, min_size: int) -> None:
     components = np.bincount(connected_pieces(graph, np.zeros(graph.n_nodes)))
     least, most = len(components), int(np.maximum(components // min_size, 1).sum())
     if not least <= wanted <= most:
-        sized = f" of at least {min_size:,} nodes" * (min_size > 1)
+        sized = f" and of at least {min_size:,} nodes" * (min_size > 1)
         raise InputError(
-            f"n_communities (--n-communities) must be from {least:,} to {most:,}, not {wanted:,}: communities "
-            f"are connected{sized and ' sets'}{sized}, and the graph has {graph.n_nodes:,} nodes in "
+            f"n_communities (--n-communities) must be from {least:,} to {most:,}, not {wanted:,}: "
+            f"communities are connected{sized}, and the graph has {graph.n_nodes:,} nodes in "
             f"{least:,} component{'s' * (least != 1)}"
         )
 
@@ -184,7 +195,8 @@ def _fine_enough(
     graph: Graph, wanted: int, min_size: int, resolution: float, rng: np.random.Generator
 ) -> tuple[float, np.ndarray]:
     """The first resolution tried, from this one up, at which Louvain leaves enough communities; and those."""
-    engine, most, tried = np.empty(plan(graph).size, np.uint64), 0, []
+    engine, most = np.empty(plan(graph).size, np.uint64), 0
+    tried: list[np.ndarray] = []
     for probe in range(_PROBES + 1):
         labels = np.arange(graph.n_nodes)
         if probe < _PROBES and wanted < graph.n_nodes:

@@ -111,6 +111,14 @@ class Scales:
         return (np.append(between[0], between) + np.append(between, between[-1]))[: len(self.labels)] / 2
 
     @cached_property
+    def divided(self) -> np.ndarray:
+        """False where one community holds nine tenths of the nodes, those of tiny components apart."""
+        sizes = np.bincount(self.labels[-1])
+        sizes = sizes[sizes > 1]
+        substantial = sizes[sizes > 0.02 * sizes.sum()].sum() / max(sizes.sum(), 1)
+        return self.measures.largest < 0.9 * max(substantial, 0.5)
+
+    @cached_property
     def densities(self) -> tuple[np.ndarray, np.ndarray]:
         """Weight inside communities and weight between them, each over what chance would give."""
         inside, expected = self.measures.inside, self.measures.expected
@@ -127,7 +135,7 @@ class Scales:
     @cached_property
     def savings(self) -> np.ndarray:
         """The nats per edge by which each scale shortens the graph's description, under a planted model."""
-        (within, between), measures, n_nodes = self.densities, self.measures, self.graph.n_nodes
+        (within, between), measures, n_nodes = self.densities, self.measures, self.graph.n_nodes or 1
         fit = measures.inside * np.log(within) + (1 - measures.inside) * np.log(between)
         extra = measures.n_communities - measures.n_communities.min()
         cost = n_nodes * measures.entropy + extra * np.log(np.e * n_nodes / (extra + 1))

@@ -43,9 +43,13 @@ def confidence(found: Partition, runs: int = 20, seed: int | None = 0) -> np.nda
     runs, rng, graph = whole_number("runs", runs, 1), np.random.default_rng(stream(seed)), found.graph
     if not graph.n_edges:
         return np.ones(graph.n_nodes)
-    engine, kept = loaded_engine(graph, found.resolution), np.zeros(graph.n_nodes)
+    edges, kept = graph.edges(), np.zeros(graph.n_nodes)
     for _ in range(runs):
-        other = greedy_labels(engine, rng, passes=_PASSES).astype(int)
+        order = rng.permutation(
+            graph.n_edges
+        )  # ties go to the first edge, which must not look like certainty
+        shuffled = Graph.from_edges(*(column[order] for column in edges), nodes=graph.n_nodes)
+        other = greedy_labels(loaded_engine(shuffled, found.resolution), rng, passes=_PASSES).astype(int)
         cells = overlay(found.labels, merged(graph, other, found.resolution, 1, found.n_communities))
         # The fraction settles ties, so that only one half of a community that is cut in two counts.
         sizes = (np.bincount(cells) + rng.random(cells.max() + 1))[cells]
@@ -80,7 +84,8 @@ class Significance:
     def __repr__(self) -> str:
         verdict = "community structure" if self.has_structure else "no structure beyond chance"
         chance = f"{self.rewired.mean():.4f} +- {self.rewired.std(ddof=1):.4f}"
-        return f"{verdict}: modularity {self.modularity:.4f} against {chance} when rewired (z = {self.z_score:.1f})"
+        compared = f"modularity {self.modularity:.4f} against {chance} when rewired"
+        return f"{verdict}: {compared} (z = {self.z_score:.1f})"
 
 
 @kernel

@@ -137,8 +137,12 @@ def cluster(
     if not isinstance(resolution, Real) or n_communities is not None or min_size is not None:
         effort: dict[str, Any] = {"n_jobs": n_jobs, "passes": passes, "stop": stop, "address": address}
         at_one_scale = functools.partial(cluster, agent=agent, start=start, **effort)
-        return cluster_at_scale(at_one_scale, graph, resolution, n_communities, min_size, seed, time_limit)
+        searches = agent != "louvain" and (loaded is None or loaded.kind == "gated")
+        wanted = resolution, n_communities, min_size, seed, time_limit
+        return cluster_at_scale(at_one_scale, graph, *wanted, searches and not (passes or time_limit))
     resolution = checked_resolution(resolution)
+    if loaded is not None and loaded.interface.env_id == "LouvainScale-v0":
+        raise InputError("this agent chooses a scale: pass it as resolution= (--resolution)")
     if agent == "louvain":
         if (start is not None) or time_limit or passes:
             raise InputError('agent="louvain" runs once, and takes no start, time_limit or passes')

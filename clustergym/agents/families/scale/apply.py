@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     import pandas
 
 ENV_ID = "LouvainScale-v0"
+#: Above this resolution a pass is slow, and merging to a count undoes what many passes would add.
+_FINE, _BRIEF_PASSES = 16, 2
 
 
 @functools.cache
@@ -37,7 +39,7 @@ def _pretrained() -> Agent:
 def _chooser(given: Any, name: str) -> Agent:
     if isinstance(given, str) and given == "auto":
         return _pretrained()
-    if isinstance(given, str | os.PathLike) and os.path.isfile(given):  # noqa: PTH113, as Path raises on odd names
+    if isinstance(given, str | os.PathLike) and os.path.isfile(given):  # noqa: PTH113
         given = Agent.load(given)
     if not isinstance(given, Agent):
         number = "a finite number, " * (name == "resolution")
@@ -93,14 +95,14 @@ class Sweep:
         return pandas.DataFrame(self.columns())
 
     def plot(self, axes: Any = None) -> Any:
-        """Draw stability and the number of communities by resolution, and mark the choice. Returns the axes."""
+        """Draw stability and the count of communities, mark the choice, and return the axes."""
         from clustergym.graphs.plots import plot_scales
 
         return plot_scales(self.scales, axes, chosen=self.chosen)
 
     def __repr__(self) -> str:
         resolutions = self.scales.resolutions
-        return f"<Sweep of {len(resolutions)} scales, of which resolution {resolutions[self.chosen]:.3g} is chosen>"
+        return f"<Sweep of {len(resolutions)} scales; resolution {resolutions[self.chosen]:.3g} is chosen>"
 
 
 def sweep(graph: GraphLike, agent: Agent | PathLike = "auto", seed: int | None = 0, **reading: Any) -> Sweep:
@@ -135,6 +137,7 @@ def cluster_at_scale(
     min_size: int | None,
     seed: int | None,
     time_limit: float | None,
+    default_effort: bool,
 ) -> Partition:
     """Settle the resolution, call `cluster` with it and the time that is left, and fit what it finds."""
     started, least = (
@@ -144,7 +147,8 @@ def cluster_at_scale(
 
     def search(resolution: float) -> Partition:
         left = time_limit and max(time_limit - (time.monotonic() - started), 1e-9)
-        return cluster(graph, resolution=resolution, seed=seed, time_limit=left)
+        brief = {"passes": _BRIEF_PASSES} if default_effort and n_communities and resolution > _FINE else {}
+        return cluster(graph, resolution=resolution, seed=seed, time_limit=left, **brief)
 
     if not isinstance(resolution, Real):
         chooser = _chooser(resolution, "resolution")

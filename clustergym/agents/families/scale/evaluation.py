@@ -45,7 +45,8 @@ def _with_scales(graphs: Iterable[Labelled], seeds: range) -> list[tuple[Scales,
 
 
 def _rows(agent: Agent, cases: list[tuple[Scales, np.ndarray]], env_options: dict[str, Any]) -> list[Row]:
-    env, reached = agent.make_env(**env_options), {}
+    env = agent.make_env(**env_options)
+    reached: dict[str, list[tuple[float, ...]]] = {}
     for scales, aris in cases:
         play(env, agent.network, graph=scales)
         for name, at in ({"agent": env.scale} | classic_choices(scales) | {_BEST: aris.argmax()}).items():

@@ -43,7 +43,7 @@ def _evaluate(
 
 _SETTINGS = {
     "dqn": {
-        "steps": 1_000_000,
+        "steps": 1_200_000,
         "network": "flat",
         "hidden": (96, 96),
         "gamma": 1.0,
@@ -67,6 +67,6 @@ TASKS = {
         _evaluate,
         # The last network is kept: generated graphs must not select among those trained on a user's.
         score_noise=float("inf"),
-        env_defaults={"n_graphs": 8000, "reward_scale": 3.0},
+        env_defaults={"n_graphs": 10_000, "reward_scale": 3.0},
     )
 }

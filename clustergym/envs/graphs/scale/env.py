@@ -7,7 +7,7 @@ import numpy as np
 from clustergym.core.errors import InputError, whole_number
 from clustergym.core.options import without_options
 from clustergym.envs.base import SlotEnv
-from clustergym.envs.graphs.base import _is_edge
+from clustergym.envs.graphs.base import GraphDecision, _is_edge
 from clustergym.envs.graphs.scale.features import FEATURES
 from clustergym.envs.graphs.scale.instances import VALIDATION_SEEDS, Instance, generated, prepared
 from clustergym.envs.graphs.scale.kernel import WALK, Walk, step
@@ -48,7 +48,7 @@ class LouvainScaleEnv(SlotEnv):
     |---|---|
     | `inside` | The share of weight inside communities, from 0 to 1 |
     | `resolution`, `modularity` | The scale's resolution, and its modularity at resolution 1 |
-    | `groups`, `largest`, `unevenness` | The effective number of communities, the largest's share, their spread |
+    | `groups`, `largest`, `unevenness` | Effective number of communities, the largest's share, their spread |
     | `partner` | The share of a community's outside weight that leads to one other |
     | `leak`, `leak_spread` | Weight between communities over that by chance, and its spread among them |
     | `estimate` | Newman's estimate of the resolution, over the scale's own |
@@ -62,7 +62,7 @@ class LouvainScaleEnv(SlotEnv):
     ## Reward
     The change in the adjusted Rand index (ARI) to the real groups, times `reward_scale`. So the return is
     `info["ari"]` less the finest scale's. The last `info` also has `best_ari`, the most that any scale
-    reaches, and `resolution` and `communities`. Without groups, rewards are 0 and both ARIs are NaN.
+    reaches, and `resolution` and `communities`. Without groups, rewards are 0 and the ARIs are NaN.
 
     ## Arguments
     | Argument | Meaning |
@@ -72,8 +72,9 @@ class LouvainScaleEnv(SlotEnv):
     | `n_graphs` | Without `graph`, episodes draw from this many of `labelled_graph`, each kept once made |
     | `n_slots` | At least 2 |
 
-    `reset(options={"graph": g, "groups": labels})` plays one graph. `partition()` is the scale in hand.
-    `expert_action()` heads for the least description length, the best classic rule on the default graphs.
+    `reset(options={"graph": g, "groups": labels})` plays one graph, whose groups may be left out.
+    `partition()` is the scale in hand, and `decision()` gives its index and those of the slots.
+    `expert_action()` heads for the most stable scale, which is the best classic rule overall.
     """
 
     features = FEATURES
@@ -102,19 +103,17 @@ class LouvainScaleEnv(SlotEnv):
             if groups is not None:
                 raise InputError("groups= needs the graph that they belong to, as graph=")
             return
-        several = isinstance(graph, list | tuple) and not (graph and _is_edge(graph[0]))
-        if several and not graph:
+        if not isinstance(graph, list | tuple) or (graph and _is_edge(graph[0])):
+            graph, groups = [graph], None if groups is None else [groups]
+        if not graph:
             raise InputError("graph= is an empty list")
-        if several and groups is not None and len(groups) != len(graph):
+        if groups is None:
             raise InputError(
-                f"graph= lists {len(graph)} graphs, so groups= must list as many, not {len(groups)}"
+                "the env pays by agreement with the real groups, so graph= needs groups= beside it"
             )
-        pairs = (
-            zip(graph, [None] * len(graph) if groups is None else groups, strict=True)
-            if several
-            else [(graph, groups)]
-        )
-        self._source = [_with_groups(*pair) for pair in pairs]
+        if len(groups) != len(graph):
+            raise InputError(f"graph= lists {len(graph)} graphs, but groups= lists {len(groups)}")
+        self._source = [_with_groups(*pair) for pair in zip(graph, groups, strict=True)]
 
     def _pick(self, rng: np.uint64, options: dict[str, Any]) -> Instance:
         def made(graph: Graph, groups: np.ndarray | None, seed: Any = rng) -> Instance:
@@ -158,6 +157,14 @@ class LouvainScaleEnv(SlotEnv):
         walk = self._walk()
         labels = walk.labels.reshape(len(walk.resolutions), -1)[walk.head["scale"]]
         return Partition(self.graph, labels.astype(np.int64), float(walk.resolutions[walk.head["scale"]]))
+
+    def decision(self) -> GraphDecision:
+        """`item` and `candidates` are scales, and `community` holds the labels of that in hand."""
+        graph, scales = self.graph, self._targets().astype(np.int64)
+        tails, heads, weights = graph.edges()
+        degree = np.bincount(np.append(tails, heads), np.tile(weights, 2), graph.n_nodes)
+        arrays = graph.indptr, graph.indices, graph.weights, degree, self.partition().labels
+        return GraphDecision(self.scale if len(scales) else None, scales, *arrays)
 
     def outcome(self) -> dict[str, Any]:
         walk = self._walk()

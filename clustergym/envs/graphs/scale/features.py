@@ -43,7 +43,7 @@ def _of_graph(graph: Graph) -> list[float]:
 
 def _telling_stability(scales: Scales) -> np.ndarray:
     """One community around nearly everything is stable, and says nothing."""
-    return scales.stability * (scales.measures.largest < 0.9)
+    return scales.stability * scales.divided
 
 
 def scale_features(scales: Scales) -> np.ndarray:
@@ -71,7 +71,7 @@ def scale_features(scales: Scales) -> np.ndarray:
         2 * scales.agreement(2) - 1,
         2 * (np.maximum.accumulate(stability) - stability),
         2 * (np.maximum.accumulate(stability[::-1])[::-1] - stability),
-        np.cumsum(measures.largest[::-1] < 0.9)[::-1] / 8 - 1,
+        np.cumsum(scales.divided[::-1])[::-1] / 8 - 1,
         *_of_graph(scales.graph),
         2 * modularity.max() - 1,
     ]

@@ -12,7 +12,7 @@ from clustergym.graphs.graph import Graph
 from clustergym.graphs.search.agreement import adjusted_rand
 from clustergym.graphs.search.scales import Scales, find_scales
 
-EXPERT, SHORTCUT = "least description length", "resolution 1"
+EXPERT, SHORTCUT = "most stable scale", "resolution 1"
 #: Training draws the seeds below the first of these, validation those from it, and tests those from the last.
 VALIDATION_SEEDS, TEST_SEEDS = 1_000_000, 2_000_000
 
