@@ -99,7 +99,7 @@ def tuned_rule() -> Callable[[Scales], int]:
 
 
 def _found(graph: Graph, seed: int) -> dict[str | float, object]:
-    """Labels by method and by resolution. Every way to choose a scale ends in the same `cluster`."""
+    """Labels by method and by resolution. `cluster` improves on a rule's scale as on the agent's."""
 
     @functools.cache
     def at(resolution: float | str) -> np.ndarray:
@@ -108,7 +108,9 @@ def _found(graph: Graph, seed: int) -> dict[str | float, object]:
     rows: dict[str | float, object] = {f"agent {Path(agent).stem}": at(agent) for agent in AGENTS}
     scales = clustergym.sweep(graph, AGENTS[0], seed).scales
     for name, index in (classic_choices(scales) | {"tuned rule": tuned_rule()(scales)}).items():
-        rows[name] = at(scales.resolutions[index])
+        start = scales.partition(index)
+        rows[name] = clustergym.cluster(graph, resolution=start.resolution, seed=seed, start=start).labels
+    rows[ONE] = at(1.0)
     rows["Leiden"] = leiden(graph, seed)
     rows["Infomap, two levels"] = infomap(graph, seed, True)
     rows["Infomap, top of its hierarchy"] = infomap(graph, seed, False)

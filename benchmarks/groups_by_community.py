@@ -86,14 +86,14 @@ def gains(labels: np.ndarray, groups: np.ndarray, offered: list[Edit]) -> np.nda
 
 def main() -> None:
     features, targets = [], []
-    for case in cases(0, 2500):
+    for case in cases(0, 1500):
         features += [edit.features for edit in case[2]]
         targets += gains(*case).tolist()
     model = HistGradientBoostingRegressor(max_iter=300, learning_rate=0.05, random_state=0).fit(
         features, targets
     )
     rows = []
-    for labels, groups, offered in cases(VALIDATION_SEEDS, 500):
+    for labels, groups, offered in cases(VALIDATION_SEEDS, 300):
         expected = model.predict([edit.features for edit in offered]) if offered else np.zeros(0)
         row = []
         for worth in (0 * expected, expected, gains(labels, groups, offered)):

@@ -37,7 +37,9 @@ def test_auto_the_sweep_and_the_resolution_chosen_agree():
     found, swept = cluster(graph, resolution="auto", seed=3), sweep(graph, seed=3)
     table = swept.table()
     assert table[table.chosen].resolution.tolist() == [found.resolution] and found.resolution < 1
-    assert np.array_equal(cluster(graph, resolution=found.resolution, seed=3).labels, found.labels)
+    assert np.array_equal(
+        cluster(graph, resolution=found.resolution, seed=3, start=swept.partition()).labels, found.labels
+    )
     assert table.communities.tolist() == [swept.partition(row).n_communities for row in table.index]
     stability, mark = swept.plot(new_figure(6, 4).subplots()).lines
     assert np.array_equal(stability.get_ydata(), table.stability) and mark.get_xdata()[0] == found.resolution
@@ -56,7 +58,8 @@ def test_choosing_counts_against_the_time_limit(monkeypatch):
         None,
         0,
         60,
-        False,
+        may_start=False,
+        may_shorten=False,
     )
     assert 0 < limits[0] <= 59.95
 

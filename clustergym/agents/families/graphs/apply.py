@@ -139,7 +139,11 @@ def cluster(
         at_one_scale = functools.partial(cluster, agent=agent, start=start, **effort)
         searches = agent != "louvain" and (loaded is None or loaded.kind == "gated")
         wanted = resolution, n_communities, min_size, seed, time_limit
-        return cluster_at_scale(at_one_scale, graph, *wanted, searches and not (passes or time_limit))
+        free = {
+            "may_start": searches and start is None,
+            "may_shorten": searches and not (passes or time_limit),
+        }
+        return cluster_at_scale(at_one_scale, graph, *wanted, **free)
     resolution = checked_resolution(resolution)
     if loaded is not None and loaded.interface.env_id == "LouvainScale-v0":
         raise InputError("this agent chooses a scale: pass it as resolution= (--resolution)")

@@ -137,18 +137,23 @@ def cluster_at_scale(
     min_size: int | None,
     seed: int | None,
     time_limit: float | None,
-    default_effort: bool,
+    *,
+    may_start: bool,
+    may_shorten: bool,
 ) -> Partition:
-    """Settle the resolution, call `cluster` with it and the time that is left, and fit what it finds."""
+    """Settle the resolution, call `cluster` with it and the time that is left, and fit what it finds.
+
+    `may_start` and `may_shorten` say whether `cluster` can be given a `start`, and a number of `passes`.
+    """
     started, least = (
         time.monotonic(),
         whole_number("min_size (--min-size)", 1 if min_size is None else min_size, 1),
     )
 
-    def search(resolution: float) -> Partition:
+    def search(resolution: float, **more: Any) -> Partition:
         left = time_limit and max(time_limit - (time.monotonic() - started), 1e-9)
-        brief = {"passes": _BRIEF_PASSES} if default_effort and n_communities and resolution > _FINE else {}
-        return cluster(graph, resolution=resolution, seed=seed, time_limit=left, **brief)
+        brief = {"passes": _BRIEF_PASSES} if may_shorten and n_communities and resolution > _FINE else {}
+        return cluster(graph, resolution=resolution, seed=seed, time_limit=left, **brief, **more)
 
     if not isinstance(resolution, Real):
         chooser = _chooser(resolution, "resolution")
@@ -157,8 +162,10 @@ def cluster_at_scale(
                 "the agent and n_communities (--n-communities) both choose the scale: "
                 'give resolution="auto" (--resolution auto) or a count, not both'
             )
-        swept = sweep(graph, chooser, seed)
-        resolution = swept.scales.resolutions[swept.chosen]
+        chosen = sweep(graph, chooser, seed).partition()
+        # A search from scratch may end in another optimum than the one that the agent has judged.
+        start = {"start": chosen.labels} if may_start else {}
+        return without_crumbs(search(chosen.resolution, **start), least)
     resolution = checked_resolution(resolution)
     if n_communities is None:
         return without_crumbs(search(resolution), least)
