@@ -166,7 +166,7 @@ def cluster_at_scale(
         # A search from scratch may end in another optimum than the one that the agent has judged.
         start = {"start": chosen.labels} if may_start else {}
         return without_crumbs(search(chosen.resolution, **start), least)
-    resolution = checked_resolution(resolution)
+    resolution = checked_resolution(float(resolution))
     if n_communities is None:
         return without_crumbs(search(resolution), least)
     return with_count(search, graph, n_communities, least, resolution, np.random.default_rng(stream(seed)))
