@@ -43,9 +43,7 @@ def _chooser(given: Any, name: str) -> Agent:
         given = Agent.load(given)
     if not isinstance(given, Agent):
         number = "a finite number, " * (name == "resolution")
-        raise InputError(
-            f'{name} (--{name}) must be {number}"auto", or an agent of {ENV_ID} or its file; not {given!r}'
-        )
+        raise InputError(f'{name} must be {number}"auto", or an agent of {ENV_ID} or its file; not {given!r}')
     if given.interface.features != FEATURES:
         raise InputError(
             f"this agent was trained on {given.interface.env_id}, and {name}= needs one of {ENV_ID}"
