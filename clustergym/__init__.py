@@ -11,8 +11,9 @@ if TYPE_CHECKING:
     from clustergym.agents.families.graphs.apply import cluster
     from clustergym.agents.families.jet_mass.apply import groom_jets
     from clustergym.agents.families.kt.apply import find_jets
+    from clustergym.agents.families.scale.apply import sweep
 
-__all__ = ["Agent", "InputError", "__version__", "cluster", "find_jets", "groom_jets"]
+__all__ = ["Agent", "InputError", "__version__", "cluster", "find_jets", "groom_jets", "sweep"]
 # Loaded on first use, since numba and torch take a while to import.
 __getattr__ = lazy_names(
     __name__,
@@ -21,6 +22,7 @@ __getattr__ = lazy_names(
         "cluster": "agents.families.graphs.apply",
         "find_jets": "agents.families.kt.apply",
         "groom_jets": "agents.families.jet_mass.apply",
+        "sweep": "agents.families.scale.apply",
     },
 )
 __version__ = "0.1.0"
