@@ -96,7 +96,7 @@ def _renumber(
 
 
 @inlined
-def _sort_by_group(
+def sort_by_group(
     group: np.ndarray, count: int, n_groups: int, ends: np.ndarray, members: np.ndarray
 ) -> None:
     for index in range(n_groups + 1):
@@ -116,7 +116,7 @@ def _contract(state: np.ndarray, group: np.ndarray, n_groups: int) -> None:
     engine = open_engine(state)
     head, link, indices, weights = engine.head, engine.link, engine.indices, engine.weights
     members, ends = engine.queue, engine.scratch
-    _sort_by_group(group, np.int64(head.n_nodes), n_groups, ends, members)
+    sort_by_group(group, np.int64(head.n_nodes), n_groups, ends, members)
     bank = 1 + head.level % 2
     old_row, new_row = head.first_row, np.uint32(bank * len(engine.indptr) // 3)
     written, position = np.uint32(bank * len(indices) // 3), np.uint32(0)
@@ -143,7 +143,7 @@ def _contract(state: np.ndarray, group: np.ndarray, n_groups: int) -> None:
 
 
 @subroutine
-def _aggregate(state: np.ndarray, groups: np.ndarray, enclosing: np.ndarray) -> None:
+def aggregate(state: np.ndarray, groups: np.ndarray, enclosing: np.ndarray) -> None:
     """Go up a level: each of `groups` becomes a node, and starts in the community that encloses it."""
     engine = open_engine(state)
     head = engine.head
@@ -196,7 +196,7 @@ def _end_phase(state: np.ndarray) -> None:
     head = engine.head
     anything_merged = head.n_unused > 0
     if head.phase == REFINING:
-        _aggregate(state, engine.community if anything_merged else engine.enclosing, engine.enclosing)
+        aggregate(state, engine.community if anything_merged else engine.enclosing, engine.enclosing)
     elif not anything_merged or head.level == MAX_LEVELS or head.visits >= head.pass_deadline:
         _end_pass(state)
     elif head.refines:
@@ -205,7 +205,7 @@ def _end_phase(state: np.ndarray) -> None:
             engine.community[node] = node
         begin_phase(state, np.int64(REFINING))
     else:
-        _aggregate(state, engine.community, engine.community)
+        aggregate(state, engine.community, engine.community)
 
 
 @subroutine

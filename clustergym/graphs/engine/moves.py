@@ -27,7 +27,7 @@ def degree_in_hand(state: np.ndarray) -> float:
 
 
 @inlined
-def _edges_in_hand(state: np.ndarray) -> range:
+def edges_in_hand(state: np.ndarray) -> range:
     engine = open_engine(state)
     row = engine.head.first_row + engine.head.node
     return range(engine.indptr[row], engine.indptr[row + np.uint32(1)])
@@ -40,7 +40,7 @@ def _pull(state: np.ndarray) -> float:
 
 
 @inlined
-def _own_expected(state: np.ndarray) -> float:
+def own_expected(state: np.ndarray) -> float:
     engine = open_engine(state)
     others = engine.community_degree[engine.community[engine.head.node]] - degree_in_hand(state)
     return _pull(state) * max(others, 0.0)
@@ -66,13 +66,13 @@ def take_in_hand(state: np.ndarray, node: np.uint32) -> bool:
     head, link, community = engine.head, engine.link, engine.community
     head.node, own, leads_out = node, community[node], False
     if head.phase == MOVING:
-        for edge in _edges_in_hand(state):
+        for edge in edges_in_hand(state):
             other = community[engine.indices[edge]]
             link[other] += engine.weights[edge]
             leads_out |= other != own
     else:
         enclosing, spare = engine.enclosing[node], np.uint32(len(link) - 1)
-        for edge in _edges_in_hand(state):
+        for edge in edges_in_hand(state):
             inside = engine.enclosing[engine.indices[edge]] == enclosing
             other = community[engine.indices[edge]]
             link[other if inside else spare] += engine.weights[edge]
@@ -113,7 +113,7 @@ def advance(state: np.ndarray) -> bool:
             continue
         if take_in_hand(state, node):
             return True
-        if can_leave(state) and head.own_link < _own_expected(state):
+        if can_leave(state) and head.own_link < own_expected(state):
             return True
     return False
 
@@ -122,7 +122,7 @@ def advance(state: np.ndarray) -> bool:
 def _requeue_neighbours(state: np.ndarray, target: np.uint32) -> None:
     engine = open_engine(state)
     queue, end = engine.queue, engine.head.queue_end
-    for edge in _edges_in_hand(state):
+    for edge in edges_in_hand(state):
         queue[end] = neighbour = engine.indices[edge]
         affected = (engine.community[neighbour] != target) & (engine.queued[neighbour] == 0)
         engine.queued[neighbour] |= affected
@@ -132,17 +132,14 @@ def _requeue_neighbours(state: np.ndarray, target: np.uint32) -> None:
 
 
 @inlined
-def move(state: np.ndarray, target: np.uint32, link: float) -> None:
-    """Put the node in hand into one of its options, to which it has `link`."""
+def relocate(state: np.ndarray, target: np.uint32, link: float) -> None:
+    """Put the node in hand into another community, and queue nothing."""
     engine = open_engine(state)
     head = engine.head
     own, degree = engine.community[head.node], degree_in_hand(state)
-    if target == own:
-        return
     if head.phase == MOVING:
         head.inside += 2 * (link - head.own_link)
         head.squares += 2 * degree * (engine.community_degree[target] - engine.community_degree[own] + degree)
-        _requeue_neighbours(state, target)
     engine.community[head.node] = target
     head.n_unused -= engine.community_size[target] == 0
     engine.community_size[target] += 1
@@ -153,6 +150,16 @@ def move(state: np.ndarray, target: np.uint32, link: float) -> None:
     engine.community_degree[own] = min(remaining, engine.community_size[own] * 1e200)
     engine.unused[head.n_unused] = own
     head.n_unused += engine.community_size[own] == 0
+
+
+@inlined
+def move(state: np.ndarray, target: np.uint32, link: float) -> None:
+    """Put the node in hand into one of its options, to which it has `link`."""
+    engine = open_engine(state)
+    if target != engine.community[engine.head.node]:
+        if engine.head.phase == MOVING:
+            _requeue_neighbours(state, target)
+        relocate(state, target, link)
 
 
 @inlined
@@ -178,12 +185,12 @@ def list_options(state: np.ndarray, most: int) -> int:
     engine = open_engine(state)
     option, option_link, count = engine.option, engine.option_link, np.uint32(1)
     option[0], option_link[0] = engine.community[engine.head.node], engine.head.own_link
-    engine.option_expected[0], pull = _own_expected(state), _pull(state)
+    engine.option_expected[0], pull = own_expected(state), _pull(state)
     if can_leave(state):
         option[1], option_link[1], engine.option_expected[1] = _empty_community(state), 0.0, 0.0
         count = np.uint32(2)
     first = count
-    for edge in _edges_in_hand(state):
+    for edge in edges_in_hand(state):
         other = engine.community[engine.indices[edge]]
         link, engine.link[other] = engine.link[other], 0.0
         option[count], option_link[count] = other, link
@@ -195,23 +202,33 @@ def list_options(state: np.ndarray, most: int) -> int:
 
 
 @inlined
-def greedy_choice(state: np.ndarray) -> tuple[np.uint32, float]:
-    """Louvain's rule: the first option of the largest gain, and staying on a tie."""
+def staying_gain(state: np.ndarray) -> float:
+    """With a little added, so that the node in hand stays on a tie."""
+    return open_engine(state).head.own_link - own_expected(state) + TIE * degree_in_hand(state)
+
+
+@inlined
+def best_option(state: np.ndarray, best: float) -> tuple[np.uint32, float, float]:
+    """The first option of the largest gain, its link and that gain, if staying is worth `best`."""
     engine = open_engine(state)
-    head, degree = engine.head, degree_in_hand(state)
-    choice, chosen_link = engine.community[head.node], head.own_link
-    best, pull = chosen_link - _own_expected(state) + TIE * degree, _pull(state)
+    choice, chosen_link, pull = engine.community[engine.head.node], engine.head.own_link, _pull(state)
     if best < 0.0 and can_leave(state):
         choice, chosen_link, best = _empty_community(state), 0.0, 0.0
     # A community met again has no link left and cannot win. That is quicker than listing each once.
-    for edge in _edges_in_hand(state):
+    for edge in edges_in_hand(state):
         other = engine.community[engine.indices[edge]]
         link, engine.link[other] = engine.link[other], 0.0
         gain = link - pull * engine.community_degree[other]
         choice = other if gain > best else choice
         chosen_link = link if gain > best else chosen_link
         best = max(best, gain)
-    return choice, chosen_link
+    return choice, chosen_link, best
+
+
+@inlined
+def greedy_choice(state: np.ndarray) -> tuple[np.uint32, float]:
+    """Louvain's rule."""
+    return best_option(state, staying_gain(state))[:2]
 
 
 @lean_kernel
@@ -235,7 +252,7 @@ def settling_sweep(state: np.ndarray) -> bool:
     for node in range(engine.head.n_nodes):
         if engine.queued[node]:
             engine.queued[node] = on_border = take_in_hand(state, np.uint32(node))
-            if on_border or engine.head.own_link < _own_expected(state):
+            if on_border or engine.head.own_link < own_expected(state):
                 choice, link = greedy_choice(state)
                 moved |= choice != engine.community[node]
                 move(state, choice, link)

@@ -1,13 +1,14 @@
 """The search for a graph's best partition: episodes of several passes, and recombining their results.
 
-Every move is made by one decider, a gated network or the greedy rule, and the loop is the same for both.
-Louvain's partition is the one to beat, and the winner settles until no single move gains.
+A decider runs the episodes: a policy that chooses operations, or a gated network or the greedy rule that
+chooses every move. Louvain's partition is the one to beat, and the winner settles until no single move gains.
 """
 
 import functools
 import math
 import threading
 import time
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,8 @@ from clustergym.graphs.engine.start import SINGLETONS, begin, loaded_engine
 from clustergym.graphs.engine.state import ENGINE, VISIT_COST
 from clustergym.graphs.graph import Graph
 from clustergym.graphs.partition import Partition, overlay
+from clustergym.graphs.search import operations
+from clustergym.graphs.search.state import FEATURES, SEARCH, loaded_search, observe
 
 #: How many of the best results are kept and recombined.
 POOL = 4
@@ -36,9 +39,19 @@ SAME = 1e-12
 class Decider(NamedTuple):
     network: Network | None = None  # None is the greedy rule
     n_slots: int = 0
+    #: From an observation of LouvainSearch-v0 to one of `n_slots` operations. It takes the network's place.
+    policy: Callable[[np.ndarray], int] | None = None
+
+    def load(self, graph: Graph, resolution: float) -> np.ndarray:
+        """The arena that its episodes run in."""
+        if self.policy:
+            return loaded_search(graph, resolution, self.n_slots)
+        return loaded_engine(graph, resolution)
 
     def best_episode_length(self, graph: Graph) -> float:
         """Chosen for each decider on generated graphs: the greedy rule stalls much sooner."""
+        if self.policy:  # which restarts and recombines by itself
+            return 10 * graph.n_nodes**0.5 + 100
         return max(4, 0.1 * graph.n_nodes**0.5) if self.network is None else max(8, 1.2 * graph.n_nodes**0.5)
 
 
@@ -94,7 +107,7 @@ class Search:
 class Worker:
     def __init__(self, search: Search, rng: np.random.Generator, deadline: float = math.inf) -> None:
         self.search, self.rng, self.deadline = search, rng, deadline
-        self.engine = loaded_engine(search.graph, search.resolution)
+        self.engine = search.decider.load(search.graph, search.resolution)
 
     def _must_stop(self) -> bool:
         return self.search.stop.is_set() or time.monotonic() >= self.deadline
@@ -104,9 +117,34 @@ class Worker:
             split_into_pieces(engine)[0], Partition.from_pieces(graph, self.search.resolution, engine)
         )
 
+    def _steered_episode(self, graph: Graph, state: np.ndarray, budget: int, labels: np.ndarray) -> Result:
+        """An episode of LouvainSearch-v0. If it must stop, it gives up the operation under way."""
+        _, n_slots, policy = self.search.decider
+        assert policy
+        operations.begin_search(state, np.uint64(self.rng.bit_generator.random_raw()), float(budget), labels)
+        head, engine, started = SEARCH.view(state, "head"), SEARCH.view(state, "engine"), time.monotonic()
+        while not (operations.is_spent(state) or self._must_stop()):
+            observe(state, observation := np.empty(n_slots * len(FEATURES), np.float32))
+            operations.start_operation(state, policy(observation))
+            while not (finished := operations.run_operation(state, DECISIONS_PER_CALL)):
+                if self._must_stop():
+                    break
+            if not finished:
+                break
+            if self.deadline < math.inf:  # a policy settles down at the end, so a late episode is shortened
+                in_time = head["work"] * (self.deadline - started) / (time.monotonic() - started + 1e-9)
+                head["budget"] = min(budget, in_time)
+        parents = Partition.from_pieces(graph, self.search.resolution, engine)._parents
+        operations.return_to_best(state)
+        result = self._result(graph, engine)
+        result.partition._parents = parents  # the last pass's groups, which `levels` nests in any partition
+        return result
+
     def _episode(self, graph: Graph, engine: np.ndarray, n_passes: int, labels: np.ndarray) -> Result | None:
         """None if it must stop during its first pass. Any later pass is finished."""
-        network, n_slots = self.search.decider
+        network, n_slots, policy = self.search.decider
+        if policy:
+            return self._steered_episode(graph, engine, n_passes, labels)
         begin(engine, np.uint64(self.rng.bit_generator.random_raw()), True, n_passes, labels)
         run = functools.partial(run_greedy, engine)
         if network is not None:
@@ -129,15 +167,15 @@ class Worker:
         labels = np.empty(coarse.n_nodes, np.uint32)
         labels[cells] = parents[0]
         affordable = RECOMBINING_SHARE * episode_passes * _pass_cost(graph) / _pass_cost(coarse)
-        engine = loaded_engine(coarse, self.search.resolution)
+        engine = self.search.decider.load(coarse, self.search.resolution)
         found = self._episode(coarse, engine, int(np.clip(affordable, 2, 100)), labels)
         if found:
             labels = found.partition.labels[cells].astype(np.uint32)
             self.search.offer(self._episode(graph, self.engine, 1, labels))
 
-    def _round(self, n_passes: int) -> None:
+    def _round(self, n_passes: int, start: np.ndarray) -> None:
         search = self.search
-        search.offer(self._episode(search.graph, self.engine, n_passes, search.start))
+        search.offer(self._episode(search.graph, self.engine, n_passes, start))
         if len(search.pool) > 1 and not self._must_stop():
             self._recombine(n_passes)
 
@@ -153,19 +191,23 @@ class Worker:
 
     def offer_start(self) -> None:
         """Enter the starting partition itself, so that the search cannot end below it."""
-        begin(self.engine, np.uint64(0), True, 1, self.search.start)
-        self.search.offer(self._result(self.search.graph, self.engine))
+        engine = SEARCH.view(self.engine, "engine") if self.search.decider.policy else self.engine
+        begin(engine, np.uint64(0), True, 1, self.search.start)
+        self.search.offer(self._result(self.search.graph, engine))
 
     def spend(self, passes: int, classic: Partition) -> None:
         """A fixed effort, so the seed alone decides the result."""
-        rounds, length = self._divide(passes)
-        for _ in range(rounds):
-            self._round(length)
+        search, (rounds, length) = self.search, self._divide(passes)
+        # A policy's episode begins with a run of Louvain, and one has been made.
+        from_classic = search.decider.policy and not len(search.start)
+        for index in range(rounds):
+            self._round(
+                length, classic.labels.astype(np.uint32) if from_classic and not index else search.start
+            )
             if self._must_stop():
                 return
-        search = self.search
         # Dense groups, once merged, are hard to part, and Louvain mostly merges other ones.
-        if len(search.graph.indices) >= DENSE * search.graph.n_nodes:
+        if len(search.graph.indices) >= DENSE * search.graph.n_nodes and not from_classic:
             search.offer(Result(classic.modularity, classic))
             if len(search.pool) > 1:
                 self._recombine(RECOMBINING_PASSES)
@@ -175,7 +217,7 @@ class Worker:
         length = LEAST_PASSES
         while True:
             started, recombines = time.monotonic(), bool(self.search.pool)
-            self._round(length)
+            self._round(length, self.search.start)
             if self._must_stop():
                 return
             now = time.monotonic()
