@@ -11,7 +11,9 @@ import numpy as np
 
 from clustergym.agents.agent import Agent
 from clustergym.agents.families.graphs.cooling import cooling_rule
+from clustergym.agents.families.search.cooling import CoolingRule
 from clustergym.agents.families.task import Report, Row, agreement_columns
+from clustergym.agents.policies import episode_player
 from clustergym.core.errors import InputError
 from clustergym.core.figures import plain_text
 from clustergym.envs.rollout import play
@@ -66,12 +68,15 @@ def _validation_graphs() -> list[Graph]:
 def _played(env: Any, policy: Any, runs: Sequence[tuple[Graph, int]]) -> Row:
     tallies, outcomes, start = [], [], time.perf_counter()
     for graph, seed in runs:
-        tallies.append(play(env, policy, seed, graph=graph))
+        if callable(policy):
+            episode_player(policy, env)(seed, graph=graph)
+        else:
+            tallies.append(play(env, policy, seed, graph=graph))
         outcomes.append(env.outcome())
     seconds = (time.perf_counter() - start) / len(runs)
     row = {name: float(np.mean([outcome[name] for outcome in outcomes])) for name in outcomes[0]}
     row["modularity"] -= row["split_gain"]
-    return row | agreement_columns(tallies) | {"seconds": seconds}
+    return row | (agreement_columns(tallies) if tallies else {}) | {"seconds": seconds}
 
 
 def validate(agent: Agent, env_options: dict[str, Any]) -> dict[str, float]:
@@ -128,7 +133,11 @@ def _rows(agent: Agent, env: Any, graph: Graph, seeds: range) -> list[Row]:
     policies: dict[str, Any] = {} if is_louvain else {"greedy rule": "expert"}
     if agent.interface.env_id == cooling_rule().interface.env_id:
         policies["cooling rule"] = cooling_rule().network
-    policies |= {env.shortcut_name: "shortcut", env.slot_zero_name: "slot zero", "random": "random"}
+    if agent.interface.env_id != "LouvainSearch-v0":
+        policies |= {env.shortcut_name: "shortcut", env.slot_zero_name: "slot zero"}
+    elif env.n_slots == CoolingRule.n_slots:
+        policies["cooling rule"] = CoolingRule()
+    policies["random"] = "random"
     rows |= {name: _played(env, policy, runs) for name, policy in policies.items()}
     reference = rows["Louvain"]["modularity"]
     return [

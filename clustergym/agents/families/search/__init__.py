@@ -1,0 +1,1 @@
+"""Agents that choose the operations of a search."""

@@ -1,0 +1,1 @@
+"""LouvainSearch-v0."""
