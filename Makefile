@@ -2,6 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 AGENT := runs/demo.safetensors
+SEARCHER := runs/demo-search.safetensors
 # The shell reads GRAPH from the environment, so that any file name stays one word.
 export GRAPH
 graph = $(if $(value GRAPH),"$$GRAPH" $(OPTIONS))
@@ -12,6 +13,8 @@ demo: $(VENV)/.train
 	$(if $(graph),@$(BIN)/clustergym cluster $(graph) --agent louvain --json > /dev/null)
 	$(BIN)/clustergym train LouvainCluster-v0 --algo sb3-dqn --output $(AGENT)
 	$(BIN)/clustergym evaluate $(AGENT) $(graph)
+	$(BIN)/clustergym train LouvainSearch-v0 --algo sb3-dqn --steps 30000 --output $(SEARCHER)
+	$(BIN)/clustergym evaluate $(SEARCHER) $(graph)
 
 test: $(VENV)/.test
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses 2 --dist loadfile

@@ -1,4 +1,4 @@
-"""Choose the cooling rules' constants, on the agents' training graphs.  python -m benchmarks.cooling [PART]"""
+"""Choose the cooling rules' constants, on the agents' training graphs.  python -m benchmarks.cooling"""
 
 from dataclasses import asdict
 from itertools import product
@@ -32,13 +32,13 @@ GUESSES = {
     "run_length": (2.0, 1.0),
     "restarts": (0.5, 0.4),
 }
-GENERATIONS, CANDIDATES, ELITE, GRAPHS = 16, 32, 8, 72
+GENERATIONS, CANDIDATES, ELITE, GRAPHS = 10, 26, 7, 63
 
 
 def search() -> None:
     """The cross-entropy method on the return, with about as many steps as the shipped DQN trained for."""
     rng, (mean, spread) = np.random.default_rng(0), np.transpose(list(GUESSES.values()))
-    env = gym.make("LouvainSearch-v0", budget=TRAINING_BUDGETS).unwrapped
+    env = gym.make("LouvainSearch-v0", budget=TRAINING_BUDGETS, reward_scale=1.0).unwrapped
     for generation in range(GENERATIONS):
         graphs = {seed: varied_graph(seed) for seed in range(generation * GRAPHS, (generation + 1) * GRAPHS)}
         candidates = rng.normal(mean, spread, (CANDIDATES, len(mean)))
@@ -50,7 +50,7 @@ def search() -> None:
 
 
 def moves() -> None:
-    """For LouvainModularity-v0. Each graph ranks the candidates, so that none counts for more than another."""
+    """For LouvainModularity-v0. Each graph ranks the candidates, so that all count alike."""
     rng = np.random.default_rng(0)
     candidates = [dict(zip(GRID, values, strict=True)) for values in product(*GRID.values())]
     ranks = []

@@ -138,9 +138,7 @@ def _at_equal_time(cases: list[tuple[Graph, float]], n_seeds: int) -> None:
                 passes[name] *= (runs["cooling"][0] / took) ** (1 if seed < 0 else 0.5)
                 if seed >= 0:
                     gaps[row, seed, column], seconds[row, seed, column] = 100 * (1 - modularity / best), took
-    print(
-        "| Decider | Gap, % | Over the cooling rule's (95%) | Time over the cooling rule's |\n|---|---|---|---|"
-    )
+    print("| Decider | Gap, % | Over the cooling rule's (95%) | Time over its |\n|---|---|---|---|")
     draws = np.random.default_rng(0).integers(n_seeds, size=(2000, n_seeds, len(cases)))
     resampled = gaps[:, draws, range(len(cases))].mean((2, 3))
     for row, name in enumerate(agents):

@@ -22,7 +22,7 @@ from clustergym.graphs import as_graph
 from clustergym.graphs.quality import UNDEFINED
 
 _RESAMPLES = 2000
-#: The metric's name; `reset`'s options by instance; and the score of the episode just played, given its return.
+#: The metric; `reset`'s options by instance; and the score of the episode just played, given its return.
 Cases = tuple[str, dict[str, dict[str, Any]], Callable[[float], float]]
 
 
@@ -151,13 +151,13 @@ def _references(env: SlotEnv, env_id: str, score: Callable[[Any], Evaluation]) -
     return rows
 
 
-def _make(env_id: str, **options: Any) -> SlotEnv:
+def _make(env_id: str, **options: Any) -> Any:
     try:
         with refusing_unknown_options():
-            env = gym.make(env_id, **options).unwrapped
+            env = gym.make(env_id, **options)
     except gym.error.Error as error:
         raise InputError(f"there is no env {env_id!r}: {error}") from error
-    if not isinstance(env, SlotEnv):
+    if not isinstance(env.unwrapped, SlotEnv):
         raise InputError(f"{env_id} is not a clustergym env")
     return env
 
@@ -171,7 +171,7 @@ def evaluate(
         policy: a function from an observation to an action; an SB3 model, with its env's `VecNormalize` or
             as a pair with it; a torch module with an output for each action; our `DQN`; an `Agent`, or its
             path.
-        env_id: the env to play.
+        env_id: the env to play. If it has wrappers, the policy plays through them and the references do not.
         seeds: how many episodes on each instance. They are seeded 0, 1 and so on.
         suite: for a graph env, a suite's name (by default "small/test"), or a list or dict of graphs. For a
             jet env, a part's name (by default "test"), or events.
@@ -193,19 +193,21 @@ def evaluate(
         raise InputError(f"give the instances as suite=, not as {name}=")
     if isinstance(policy, Agent) and not policy.network.takes_any_slot_count:
         env_options.setdefault("n_slots", policy.interface.n_actions)
-    env = _make(env_id, **env_options)
+    env = (wrapped := _make(env_id, **env_options)).unwrapped
     if isinstance(env, GraphEnv):
         metric, cases, scored = _graph_cases(env, suite)
     elif env.reset_options & {"jet", "event"}:
         events = suites.event_suite(suite or "test") if isinstance(suite, str | None) else suite
-        env = _make(env_id, events=events, **env_options)
+        env = (wrapped := _make(env_id, events=events, **env_options)).unwrapped
         metric, cases, scored = _event_cases(env)
     else:
         raise InputError(f"{env_id} takes neither graphs nor events, so it has no suite")
 
-    def score(player: Any, references: Callable[[], dict[str, Evaluation]] = dict) -> Evaluation:
+    def score(
+        player: Any, on: Any = env, references: Callable[[], dict[str, Evaluation]] = dict
+    ) -> Evaluation:
         episode, scores, started = (
-            episode_player(player, env),
+            episode_player(player, on),
             np.empty((seeds, len(cases))),
             time.process_time(),
         )
@@ -213,4 +215,4 @@ def evaluate(
             scores[:, column] = [scored(episode(seed, **options)) for seed in range(seeds)]
         return Evaluation(scores, tuple(cases), metric, time.process_time() - started, references)
 
-    return score(policy, lambda: _references(env, env_id, score))
+    return score(policy, wrapped, lambda: _references(env, env_id, score))

@@ -10,8 +10,7 @@ import numpy as np
 
 from clustergym.agents.agent import Agent
 from clustergym.core.errors import InputError
-from clustergym.envs.base import SlotEnv
-from clustergym.envs.rollout import RULES, play
+from clustergym.envs.rollout import play
 
 Policy = Callable[[np.ndarray], int]
 POLICIES = (
@@ -34,7 +33,9 @@ def spaces_of(policy: Any) -> tuple[tuple[int, ...], int] | None:
     return None
 
 
-def _from_model(model: Any, normaliser: Any, n_features: int) -> Callable[[np.ndarray], Any]:
+def _from_model(
+    model: Any, normaliser: Any, masks: Callable[[], np.ndarray] | None
+) -> Callable[[np.ndarray], Any]:
     if normaliser is None and hasattr(model, "get_vec_normalize_env"):
         normaliser = model.get_vec_normalize_env()
     if not (normaliser is None or hasattr(normaliser, "normalize_obs")):
@@ -43,8 +44,8 @@ def _from_model(model: Any, normaliser: Any, n_features: int) -> Callable[[np.nd
 
     def predict(observation: np.ndarray) -> Any:
         options: dict[str, Any] = {"deterministic": True} if "deterministic" in taken else {}
-        if "action_masks" in taken and spaces_of(model):  # ours find their own masks
-            options["action_masks"] = observation[::n_features] >= 0
+        if masks and "action_masks" in taken and not isinstance(model, Agent):  # an Agent finds its own
+            options["action_masks"] = masks()
         answer = model.predict(
             normaliser.normalize_obs(observation) if normaliser else observation, **options
         )
@@ -87,15 +88,17 @@ def _checked(answer: Any, n_actions: int) -> int:
         return answer
     hint = ": take the argmax of its values" if isinstance(answer, list) else ""
     raise InputError(
-        f"the policy must return one action, a whole number from 0 to {n_actions - 1}, not {answer!r:.80}{hint}"
+        f"the policy must return one whole number from 0 to {n_actions - 1}, not {answer!r:.80}{hint}"
     )
 
 
-def as_policy(policy: Any, n_features: int, n_actions: int) -> Policy:
-    """For an env with these slots. A model acts deterministically, and a torch module by its highest output."""
+def as_policy(
+    policy: Any, shape: Any, n_actions: int, masks: Callable[[], np.ndarray] | None = None
+) -> Policy:
+    """For observations of this shape. A model acts deterministically, a module by its highest output."""
     if not is_policy(policy):
         raise InputError(f"the policy must be {POLICIES}; not a value of type {type(policy).__name__}")
-    wanted = (n_features * n_actions,), n_actions
+    wanted = shape, n_actions
     if (given := spaces_of(policy)) and given != wanted:
         raise InputError(
             f"this model takes observations of shape {given[0]} and has {given[1]} actions, "
@@ -103,7 +106,7 @@ def as_policy(policy: Any, n_features: int, n_actions: int) -> Policy:
         )
     model, normaliser = policy if isinstance(policy, tuple) else (policy, None)
     if hasattr(model, "predict"):
-        decide = _from_model(model, normaliser, n_features)
+        decide = _from_model(model, normaliser, masks)
     elif isinstance(policy, tuple):
         raise InputError("only a model with predict() pairs with a VecNormalize; normalise in your function")
     elif "torch" in sys.modules and isinstance(model, sys.modules["torch"].nn.Module):
@@ -115,26 +118,29 @@ def as_policy(policy: Any, n_features: int, n_actions: int) -> Policy:
 
 def as_agent(policy: Any) -> Any:
     """An `Agent`, for a path, an env id or our `DQN`. Any other policy stays as it is."""
-    if isinstance(policy, str | os.PathLike) and policy not in RULES:
+    if isinstance(policy, str | os.PathLike):
         return Agent.load(policy)
     return policy.export() if type(policy).__module__ == "clustergym.agents.dqn.learner" else policy
 
 
-def episode_player(policy: Any, env: SlotEnv) -> Callable[..., float]:
+def episode_player(policy: Any, env: Any) -> Callable[..., float]:
     """A function that plays one episode, given a seed and `reset`'s options, and returns its return.
 
-    An `Agent` and the names in `RULES` run compiled.
+    An `Agent` and the rules that `play` names run compiled, unless the env has wrappers or a step of its own.
     """
-    if isinstance(policy, Agent | str):
+    inner = env.unwrapped
+    if isinstance(policy, Agent):
+        policy.check_fits(env)
+    if isinstance(policy, str) or (isinstance(policy, Agent) and env is inner and inner.steps_in_kernel()):
         compiled = policy if isinstance(policy, str) else policy.network
         return lambda seed, **options: play(env, compiled, seed, **options).reward
-    choose = as_policy(policy, len(env.features), env.n_slots)
+    choose = as_policy(policy, env.observation_space.shape, int(env.action_space.n), inner.action_masks)
 
     def stepped(seed: int | None, **options: Any) -> float:
-        observation, total, terminated = env.reset(seed=seed, options=options)[0], 0.0, False
-        while not terminated:
-            observation, reward, terminated, _, _ = env.step(choose(observation))
-            total += reward
+        observation, total, ended = env.reset(seed=seed, options=options)[0], 0.0, False
+        while not ended:
+            observation, reward, terminated, truncated, _ = env.step(choose(observation))
+            total, ended = total + reward, terminated or truncated
         return total
 
     return stepped

@@ -11,6 +11,7 @@ from clustergym.core.errors import InputError
 from clustergym.core.options import without_options
 from clustergym.envs.base import SlotEnv
 from clustergym.envs.decisions import Decision
+from clustergym.envs.suites.graphs import Instance
 from clustergym.graphs.engine.levels import split_into_pieces
 from clustergym.graphs.engine.start import plan
 from clustergym.graphs.engine.state import ENGINE, REFINING, current_modularity
@@ -18,12 +19,13 @@ from clustergym.graphs.generators import census_graph, hub_graph, planted_graph
 from clustergym.graphs.graph import Graph
 from clustergym.graphs.inputs import GraphLike, as_graph
 from clustergym.graphs.partition import Partition
-from clustergym.graphs.quality import checked_resolution
+from clustergym.graphs.quality import checked_resolution, modularity
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-GraphSource = GraphLike | Sequence[GraphLike] | Callable[[int], GraphLike] | Iterator[GraphLike] | None
+_Given = GraphLike | Instance
+GraphSource = _Given | Sequence[_Given] | Callable[[int], _Given] | Iterator[_Given] | None
 #: The default graphs use the seeds below this, so any other seed gives a graph that training has not seen.
 N_DEFAULT_GRAPHS = 96
 
@@ -34,6 +36,10 @@ def default_graphs() -> list[Graph]:
     generators: list[Callable[[int, int], Graph]] = [census_graph, planted_graph, census_graph, hub_graph]
     sizes = np.geomspace(40, 300, N_DEFAULT_GRAPHS).astype(int).tolist()
     return [generators[seed % len(generators)](size, seed) for seed, size in enumerate(sizes)]
+
+
+def _read(given: Any) -> Graph | Instance:
+    return given if isinstance(given, Instance) else without_options(as_graph, given)
 
 
 def _is_edge(item: Any) -> bool:
@@ -73,6 +79,8 @@ class GraphEnv(SlotEnv):
     reset_options = frozenset({"graph"})
     #: The current episode's.
     graph: Graph
+    #: The same, if it is of a suite.
+    instance: Instance | None = None
 
     def __init__(self, graph: GraphSource, resolution: float, **slot_options: Any) -> None:
         super().__init__(**slot_options)
@@ -81,15 +89,19 @@ class GraphEnv(SlotEnv):
         if not (graph is None or callable(graph) or isinstance(graph, Iterator)):
             several = isinstance(graph, list | tuple) and not (graph and _is_edge(graph[0]))
             graphs: Any = graph if several else [graph]
-            self._source = [without_options(as_graph, each) for each in graphs]
+            self._source = [_read(each) for each in graphs]
             if not self._source:
                 raise InputError("graph= is an empty list")
             for each in self._source:
-                plan(each)  # refuses a graph now, not in the middle of training
+                # Refuses a graph now, not in the middle of training.
+                plan(each.graph if isinstance(each, Instance) else each)
 
     def _pick_graph(self, options: dict[str, Any]) -> Graph:
-        if "graph" in options:
-            return without_options(as_graph, options["graph"])
+        picked = _read(options["graph"]) if "graph" in options else self._draw_graph()
+        self.instance = picked if isinstance(picked, Instance) else None
+        return picked.graph if isinstance(picked, Instance) else picked
+
+    def _draw_graph(self) -> Graph | Instance:
         draw = self._draw_bits()
         source = default_graphs() if self._source is None else self._source
         if isinstance(source, list):
@@ -97,7 +109,7 @@ class GraphEnv(SlotEnv):
         picked = source(draw >> 33) if callable(source) else next(source, None)
         if picked is None:
             raise InputError("the generator given as graph= yielded no graph")
-        return without_options(as_graph, picked)
+        return _read(picked)
 
     def _engine(self) -> np.ndarray:
         self._require_reset()
@@ -126,7 +138,16 @@ class GraphEnv(SlotEnv):
             "modularity": reached if self.graph.n_edges else float("nan"),
             "split_gain": gain,
             "communities": n_communities,
-        }
+        } | self._standing(reached)
+
+    def _standing(self, reached: float) -> dict[str, Any]:
+        """A suite's best known values are of its own weights, at resolution 1."""
+        if self.instance is None:
+            return {}
+        if self.graph is not self.instance.graph:
+            reached = modularity(self.instance.graph, self.partition().labels)
+        gap = self.instance.gap(reached) if self.resolution == 1 else float("nan")
+        return {"instance": self.instance.name, "gap": gap}
 
     def _describe(self) -> str:
         head = ENGINE.view(self._engine(), "head")

@@ -6,7 +6,7 @@
         while not run_operation(state, max_decisions):
             pass
 
-Each is one Leiden-type pass of the engine. They differ in where it begins, and in how it lets moves lose.
+Each is a Leiden-type pass of the engine. They differ in where it begins, and in how it lets moves lose.
 """
 
 import math
@@ -60,6 +60,9 @@ OPERATIONS = {
     "recombine runs": Operation(RUNS, temperature=0.25),
 }
 _ORIGIN, _PUSH, _TEMPERATURE = map(np.array, zip(*OPERATIONS.values(), strict=True))
+#: A recombination ends with this pass. Without it, one that changes nothing is an almost free step, which a
+#: DQN with no discount comes to overrate, and then repeats until the budget is gone.
+_AFTER_RECOMBINING = list(OPERATIONS).index("stir 1")
 #: Annealing a level takes this many sweeps, over which the temperature falls by this share.
 HOT_SWEEPS, COOLING = 10, 0.4
 #: The unit of work is this many visits to every node of the input: about what a restless pass takes.
@@ -94,7 +97,7 @@ def begin_search(state: np.ndarray, rng: np.uint64, budget: float, labels: np.nd
     if not len(labels):
         run_greedy(search.engine, np.int64(2**62))
     read_labels(search.engine)
-    engine.head.refines = True
+    engine.head.refines, engine.head.work = True, 0
     _copy(engine.labels, search.best, n_nodes)
     for row in range(KEPT):
         _copy(engine.labels, search.recent[row * n_nodes :], n_nodes)
@@ -131,17 +134,32 @@ def _split_current(state: np.ndarray, other: np.ndarray) -> None:
         cells[node] = new_cell[label]
 
 
+@subroutine
+def _set_restlessness(state: np.ndarray, operation: int) -> None:
+    head = open_search(state).head
+    head.push, head.temperature = _PUSH[operation], _TEMPERATURE[operation]
+    head.annealed_level, head.hot_sweeps, head.on_cores = -1, 0, _ORIGIN[operation] >= RECENT
+
+
+@subroutine
+def _begin_at_current(state: np.ndarray) -> None:
+    search = open_search(state)
+    engine = open_engine(search.engine)
+    return_to_input(search.engine)
+    _copy(engine.labels, engine.community, len(search.best))
+    begin_phase(search.engine, np.int64(MOVING))
+    engine.head.passes_done = 0
+
+
 @lean_kernel
 def start_operation(state: np.ndarray, operation: int) -> None:
     search = open_search(state)
     head, engine, n_nodes = search.head, open_engine(search.engine), len(search.best)
-    head.operation, head.annealed_level, head.hot_sweeps = operation, -1, 0
+    head.operation = operation
+    _set_restlessness(state, operation)
     head.change, origin = -current_modularity(search.engine), _ORIGIN[operation]
     if origin == CURRENT:
-        return_to_input(search.engine)
-        _copy(engine.labels, engine.community, n_nodes)
-        begin_phase(search.engine, np.int64(MOVING))
-        engine.head.work = engine.head.passes_done = 0
+        _begin_at_current(state)
     elif origin == ALONE:
         _copy(engine.labels, search.runs[head.restarts % KEPT * n_nodes :], n_nodes)
         head.restarts += 1
@@ -157,19 +175,26 @@ def start_operation(state: np.ndarray, operation: int) -> None:
 
 
 @subroutine
-def _end_operation(state: np.ndarray) -> None:
+def _end_pass(state: np.ndarray) -> bool:
+    """Pay for it and keep its result. False if the operation goes on."""
     search = open_search(state)
     head, engine, n_nodes = search.head, open_engine(search.engine), len(search.best)
     read_labels(search.engine)
-    _copy(engine.labels, search.recent[head.steps % KEPT * n_nodes :], n_nodes)
     cost, modularity = max(engine.head.work / head.sweep_cost, 1.0), current_modularity(search.engine)
     search.spent[head.operation] += cost / SWEEPS_IN_A_PASS
     head.work += cost / SWEEPS_IN_A_PASS
-    head.steps += 1
-    head.change += modularity
+    engine.head.work = 0
     if modularity > head.best + 1e-13:
         head.best, head.improved_at = modularity, head.work
         _copy(engine.labels, search.best, n_nodes)
+    if head.on_cores:
+        _set_restlessness(state, np.int64(_AFTER_RECOMBINING))
+        _begin_at_current(state)
+        return False
+    _copy(engine.labels, search.recent[head.steps % KEPT * n_nodes :], n_nodes)
+    head.steps += 1
+    head.change += modularity
+    return True
 
 
 @subroutine
@@ -179,7 +204,7 @@ def _anneal_once(state: np.ndarray) -> None:
     if head.hot_sweeps == HOT_SWEEPS:
         begin_annealing(search.engine, search.slack, search.unrest)
     heat = 1 - COOLING * (1 - head.hot_sweeps / HOT_SWEEPS)
-    thermal_sweep(search.engine, search.slack, search.unrest, heat * _TEMPERATURE[head.operation])
+    thermal_sweep(search.engine, search.slack, search.unrest, heat * head.temperature)
     head.hot_sweeps -= 1
     if not head.hot_sweeps:
         end_annealing(search.engine, search.slack)
@@ -190,22 +215,22 @@ def run_operation(state: np.ndarray, max_decisions: int) -> bool:
     """False if it stopped at `max_decisions` and can be called again."""
     search = open_search(state)
     head, level = search.head, open_engine(search.engine).head
-    push, anneals = _PUSH[head.operation] / 2, _TEMPERATURE[head.operation] > 0
     while max_decisions > 0:
         if head.hot_sweeps:
             _anneal_once(state)
             max_decisions -= level.n_nodes
             continue
         if not advance(search.engine):
-            _end_operation(state)
-            return True
+            if _end_pass(state):
+                return True
+            continue
         staying = staying_gain(search.engine)
         if level.sweep == 0 and level.phase == MOVING:
-            staying -= push * (level.own_link + own_expected(search.engine))
+            staying -= head.push * (level.own_link + own_expected(search.engine)) / 2
         target, link, _ = best_option(search.engine, staying)
         move(search.engine, target, link)
         max_decisions -= 1
-        if anneals and head.annealed_level != level.level and level.phase == MOVING:
+        if head.temperature > 0 and head.annealed_level != level.level and level.phase == MOVING:
             head.annealed_level, head.hot_sweeps = level.level, HOT_SWEEPS
     return False
 

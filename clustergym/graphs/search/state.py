@@ -24,6 +24,9 @@ HEAD = record(
     improved_at=np.float64,  # the work done when the best was found
     density=np.float64,
     evenness=np.float64,
+    push=np.float64,  # of the pass under way
+    temperature=np.float64,
+    on_cores=np.int64,  # 1 in the first pass of a recombination
     operation=np.int64,  # under way, or the latest
     steps=np.int64,
     restarts=np.int64,
@@ -66,16 +69,11 @@ FEATURES = (
 _WIDTH, _OWN = len(FEATURES), 2
 
 
-def search_table(graph: Graph, n_operations: int) -> tuple[np.ndarray, int]:
-    """The words that the arena starts with, and its size."""
-    rows = dict.fromkeys(("best", "slack", "unrest"), graph.n_nodes)
-    kept = dict.fromkeys(("recent", "runs"), KEPT * graph.n_nodes)
-    return SEARCH.table(spent=n_operations, engine=plan(graph).size, **rows, **kept)
-
-
 def loaded_search(graph: Graph, resolution: float, n_operations: int, claim: Any = None) -> np.ndarray:
     """An arena with `graph` in it, ready for `begin_search`. `claim(size)` may supply the memory."""
-    table, size = search_table(graph, n_operations)
+    rows = dict.fromkeys(("best", "slack", "unrest"), graph.n_nodes)
+    kept = dict.fromkeys(("recent", "runs"), KEPT * graph.n_nodes)
+    table, size = SEARCH.table(spent=n_operations, engine=plan(graph).size, **rows, **kept)
     state = np.empty(size, np.uint64) if claim is None else claim(size)
     state[: len(table)] = table
     loaded_engine(graph, resolution, state[size - plan(graph).size :])

@@ -22,7 +22,7 @@ class CoolingRule:
     """Divide the budget into runs, and in each go from restless passes down to a greedy one.
 
     Annealing and recombining each get a share of the work, which depends on the graph. The defaults are from
-    `python -m benchmarks.cooling search`, which sees the graphs and budgets that the shipped agent trained on.
+    `python -m benchmarks.cooling search`, on graphs and budgets like those of the shipped agent's training.
 
     Attributes:
         stir: the degree of stirring at the start of a run; `stir_by_modularity` adds to it.

@@ -54,7 +54,7 @@ def chosen(agent: object) -> Any:
 
 
 def env_of(policy: Any) -> tuple[str, int]:
-    """The env that a policy plays, and its number of slots. A bare function or module plays LouvainSearch-v0."""
+    """The env that a policy plays, and its number of slots. A function or module plays LouvainSearch-v0."""
     needs = f"cluster needs one of {', '.join(_FEATURES)}"
     if isinstance(policy, Agent):
         interface = policy.interface
@@ -80,5 +80,5 @@ def decider(policy: Any) -> Decider | None:
     if n_slots > len(OPERATIONS) if env_id == SEARCH_ENV else is_gated and n_slots < 3:
         raise InputError(f"this agent has {n_slots} actions, and does not fit {env_id}")
     if env_id == SEARCH_ENV:
-        return Decider(None, n_slots, as_policy(policy, len(FEATURES), n_slots))
+        return Decider(None, n_slots, as_policy(policy, (n_slots * len(FEATURES),), n_slots))
     return Decider(policy.network, n_slots) if is_gated else None

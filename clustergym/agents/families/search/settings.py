@@ -31,10 +31,10 @@ def _validate(agent: Agent, env_options: dict[str, Any]) -> dict[str, float]:
     """The mean gap to the best known, in %, and the mean return."""
     env, gaps, returns = agent.make_env(**env_options), [], []
     for instance in suite("small/medium/validation"):
-        returns.append(play(env, agent.network, graph=instance.graph).reward / env.rewards[0])
+        returns.append(play(env, agent.network, graph=instance.graph).reward)
         gaps.append(100 * instance.gap(env.modularity()))
     figures = {"gap": float(np.mean(gaps)), "return": float(np.mean(returns))}
-    return figures | {"score": figures["return"]}
+    return figures | {"score": -figures["gap"]}
 
 
 def _evaluate(*arguments: Any) -> Report:
@@ -51,7 +51,7 @@ def _evaluate(*arguments: Any) -> Report:
 
 _SETTINGS: dict[str, dict[str, Any]] = {
     "dqn": {
-        "steps": 1_000_000,
+        "steps": 400_000,
         "network": "flat",
         "hidden": (96, 64),
         "gamma": 1.0,
@@ -59,8 +59,8 @@ _SETTINGS: dict[str, dict[str, Any]] = {
         "loss": "mse",
         "n_envs": 64,
         "batch_size": 256,
-        "updates_per_step": 1 / 32,
-        "buffer_size": 200_000,
+        "updates_per_step": 1 / 20,
+        "buffer_size": 150_000,
         "learning_starts": 5000,
         "final_epsilon": 0.08,
     },
@@ -83,7 +83,7 @@ TASKS = {
         _training_options,
         _validate,
         _evaluate,
-        score_noise=0.015,
+        score_noise=0.15,
         env_defaults={"reward_scale": 5.0},
     )
 }

@@ -19,7 +19,7 @@ class LouvainSearchEnv(GraphEnv):
 
     ## Episode
     An episode starts at the partition that Louvain finds; after `reset(seed=s)` it is that of
-    `louvain(graph, seed=s)`. Each step is one Leiden-type pass over all levels of the graph. The episode
+    `louvain(graph, seed=s)`. A step is a Leiden-type pass over all levels of the graph. The episode
     terminates with the step that uses up `budget`, after about as many steps, and is never truncated. Work is
     counted in edges read and nodes visited, so it is the same on every machine. Its unit, a *pass*, is five
     visits to every node.
@@ -29,18 +29,20 @@ class LouvainSearchEnv(GraphEnv):
 
     | Slot | Operation | The pass |
     |---|---|---|
-    | 0 | `greedy` | Makes only moves that gain. This is `expert_action()`, and repeating it is the Leiden method |
+    | 0 | `greedy` | Makes only moves that gain. It is `expert_action()`; repeated, it is the Leiden method |
     | 1-4 | `stir 1` to `stir 4` | In each level's first sweep, staying loses 15, 33, 55 or 80% of its links |
-    | 5-7 | `anneal 1` to `anneal 3` | Anneals each level for ten sweeps first, at a low, middle or high temperature |
+    | 5-7 | `anneal 1` to `anneal 3` | First anneals each level for ten sweeps, at one of three temperatures |
     | 8 | `restart` | Is `stir 3` from single nodes, and so begins a new run |
-    | 9 | `recombine recent` | Anneals the best partition, moving as one the nodes that it and the last three results keep together |
-    | 10 | `recombine runs` | The same, with the current partition and the ends of the last three runs |
+    | 9 | `recombine recent` | Anneals the best partition's *cores* among the last three results |
+    | 10 | `recombine runs` | The same, among the current partition and the ends of the last three runs |
 
-    Slots 0 to 7 go on from the last step's result, even if that is worse than the best.
+    Slots 0 to 7 go on from the last step's result, even if that is worse than the best. A core is a set of
+    nodes that all those partitions keep together, and it moves as one. A recombination ends with `stir 1`.
 
     ## Observation
-    `n_slots` rows of `features`, flattened, each within [-1, 1]. The first two are the slot's own, and the rest
-    are the same in every row. A *gain* is on the reward's scale, squashed as sqrt(g / (1 + g)) with its sign.
+    `n_slots` rows of `features`, flattened, each within [-1, 1]. The first two are the slot's own, and the
+    rest are the same in every row. A *gain* g is on the scale of the reward at `reward_scale=1`, and is shown
+    as sqrt(|g| / (1 + |g|)) with its sign.
 
     | Feature | Meaning |
     |---|---|
@@ -56,20 +58,20 @@ class LouvainSearchEnv(GraphEnv):
 
     ## Reward
     The rise in the best modularity so far, times `10 * reward_scale / max(q (1 - q), 0.01)`, where q is the
-    modularity at the start. A good episode then returns about 1 on graphs of any kind. The last step also pays
-    what splitting disconnected communities adds. Use a discount of 1.
+    modularity at the start. A good episode then returns 0.3 to 3 times `reward_scale` on most graphs. The
+    last step also pays what splitting disconnected communities adds. Use a discount of 1.
 
     ## Arguments
     | Argument | Meaning |
     |---|---|
-    | `graph` | As in LouvainCluster-v0. By default each reset makes a fresh graph of one of the five hard families, small |
+    | `graph` | As in LouvainCluster-v0. By default each reset makes a fresh small graph of a hard family |
     | `budget` | In passes; or the least and the most, to draw one for each episode |
     | `n_slots` | Keeps only the first so many operations |
     | `resolution`, `reward_scale` | Of the modularity, and a factor on the reward |
 
     `reset(options={"graph": g, "partition": p})` sets the graph, and a start in place of Louvain's.
-    `partition()` and `modularity()` are of the best so far. The last `info` is as in LouvainCluster-v0, with the
-    `work` done and the `start_modularity`.
+    `partition()` and `modularity()` are of the best so far. The last `info` is as in LouvainCluster-v0, with
+    the `work` done and the `start_modularity`.
     """
 
     features = FEATURES
@@ -84,7 +86,7 @@ class LouvainSearchEnv(GraphEnv):
         budget: float | tuple[float, float] = 40,
         n_slots: int = len(OPERATIONS),
         resolution: float = 1.0,
-        reward_scale: float = 1.0,
+        reward_scale: float = 30.0,
         render_mode: str | None = None,
     ) -> None:
         super().__init__(

@@ -24,7 +24,7 @@ from tests.graphs.strategies import all_connected, multigraphs
 
 @given(
     multigraphs(),
-    st.sampled_from(["pretrained", "greedy"]),
+    st.sampled_from(["pretrained", "cooling", "LouvainModularity-v0", "greedy"]),
     st.sampled_from([0, 0.5, 1, 3]),
     st.integers(0, 99),
 )

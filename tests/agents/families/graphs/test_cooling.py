@@ -29,9 +29,10 @@ def test_the_network_is_the_rule_as_written():
 @pytest.mark.parametrize(
     "graph", [team_graph(3000, 5000, mixing=0.4), random_graph(600, 5000, mean_degree=200)], ids=repr
 )
-def test_it_beats_the_greedy_rule(graph):
+@pytest.mark.parametrize("rule", [cooling_rule(), "cooling"], ids=["moves", "operations"])
+def test_it_beats_the_greedy_rule(graph, rule):
     cooling, greedy = (
         np.mean([cluster(graph, agent, seed=seed).modularity for seed in range(4)])
-        for agent in ("cooling", "greedy")
+        for agent in (rule, "greedy")
     )
     assert cooling > greedy

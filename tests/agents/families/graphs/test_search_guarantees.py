@@ -75,6 +75,14 @@ def test_the_promises_hold_even_for_an_agent_that_seeks_losses(graph, resolution
     assert all_connected(graph, found)
 
 
+@given(multigraphs(), st.sampled_from([0, 0.5, 1, 3]), st.integers(0, 99), st.integers(0, 10))
+def test_the_promises_hold_for_any_constant_operation(graph, resolution, seed, operation):
+    found = cluster(graph, lambda _: operation, resolution, seed, passes=3)
+    assert found.modularity >= louvain(graph, resolution, seed).modularity
+    assert best_single_move(graph, found.labels, resolution) < 1e-11
+    assert all_connected(graph, found)
+
+
 def test_the_check_sees_a_move_that_gains():
     graph, labels = nx.barbell_graph(4, 0), np.array([0, 0, 0, 1, 1, 1, 1, 1])
     before, after = (nx.community.modularity(graph, [range(cut), range(cut, 8)]) for cut in (3, 4))
@@ -124,7 +132,8 @@ def test_the_first_pass_finishes_under_any_limit(n_jobs):
 
 @pytest.mark.parametrize("options", [{}, {"time_limit": 100}, {"start": np.arange(1500)}], ids=list)
 @pytest.mark.parametrize("checks", [0, 3, 40, 150])
-def test_a_stop_at_any_moment_gives_a_finished_result(monkeypatch, options, checks):
+@pytest.mark.parametrize("agent", ["auto", "LouvainModularity-v0"])
+def test_a_stop_at_any_moment_gives_a_finished_result(monkeypatch, options, checks, agent):
     class StopsLater(threading.Event):
         left = checks
 
@@ -134,7 +143,7 @@ def test_a_stop_at_any_moment_gives_a_finished_result(monkeypatch, options, chec
 
     monkeypatch.setattr(search, "DECISIONS_PER_CALL", 100)
     graph = team_graph(1500, mixing=0.4)
-    found = cluster(graph, stop=StopsLater(), **options)
+    found = cluster(graph, agent, stop=StopsLater(), **options)
     assert found.modularity >= louvain(graph).modularity
     assert best_single_move(graph, found.labels, 1) < 1e-11
 
