@@ -10,8 +10,7 @@ from scipy import stats
 from benchmarks.common import run_parts
 from clustergym import cluster
 from clustergym.agents.evolution import training_graph
-from clustergym.agents.families.graphs.cooling import cooling_rule
-from clustergym.agents.families.search.cooling import CoolingRule
+from clustergym.agents.families.graphs.cooling import CoolingRule, cooling_rule
 from clustergym.agents.families.search.settings import TRAINING_BUDGETS, varied_graph
 from clustergym.agents.policies import episode_player
 

@@ -39,8 +39,8 @@ from clustergym.graphs.search.pool import default_passes
 Method = Callable[[Graph], peers.Run]
 RESULTS, PICTURE = Path("runs/modularity"), Path("docs/images/modularity.png")
 SEEDS, MANY_SEEDS = range(5), range(20)
-AGENTS = {"learned": "pretrained", "cooling": "cooling", "greedy": "greedy"}
-DEFAULT, LEIDEN, EQUAL_TIME = "learned, x1", "igraph Leiden, 2", "igraph Leiden, equal time"
+AGENTS = {"cooling": "cooling", "learned": "pretrained", "greedy": "greedy"}
+DEFAULT, LEIDEN, EQUAL_TIME = "cooling, x1", "igraph Leiden, 2", "igraph Leiden, equal time"
 
 
 def _ours(agent: str, effort: float = 1) -> Method:
@@ -262,7 +262,7 @@ def _known_groups() -> dict[str, list[tuple[Graph, Any]]]:
 
 
 def groups() -> None:
-    names = (DEFAULT, "cooling, x1", "greedy, x1", LEIDEN, "igraph Louvain", "NetworKit PLM")
+    names = (DEFAULT, "learned, x1", "greedy, x1", LEIDEN, "igraph Louvain", "NetworKit PLM")
     print(f"{'NMI / ARI':20}" + "".join(f"{name:>18}" for name in names))
     for case, graphs in _known_groups().items():
         cells = []

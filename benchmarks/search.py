@@ -106,11 +106,11 @@ def _draw(curves: dict[str, list[tuple[int, float]]]) -> None:
         for name in ("greedy", "random", "cooling"):
             left.axhline(gap := _gap(rules[name]), color="0.4", linestyle=":")
             left.annotate(name, (1.01, gap), xycoords=("axes fraction", "data"), va="center", fontsize=8)
-        left.set(title="Three seeds each, on hard small graphs", ylim=(0, 1.4 * _gap(rules["greedy"])))
+        left.set(title="Each seed, on hard small graphs", ylim=(0, 1.4 * _gap(rules["greedy"])))
         left.legend(loc="upper right", fontsize=8)
         curve = Agent.load(ENV).origin["curve"][1:]
         right.plot([point["steps"] for point in curve], [point["gap"] for point in curve], ".-")
-        right.set(title="The shipped agent, on small and medium graphs", ylim=(0, None))
+        right.set(title="The shipped agent, on all families", ylim=(0, None))
         for axes in (left, right):
             axes.set(xlabel="steps", ylabel="validation gap, %")
 

@@ -9,7 +9,7 @@ from itertools import product
 
 import gymnasium as gym
 
-from clustergym.agents.families.search.cooling import CoolingRule
+from clustergym.agents.families.graphs.cooling import CoolingRule
 from clustergym.core.files import write_whole
 from clustergym.envs.suites import FAMILIES, PARTS, SIZES, suite
 from clustergym.envs.suites.families import family_graph

@@ -10,8 +10,7 @@ import gymnasium as gym
 import numpy as np
 
 from clustergym.agents.agent import PRETRAINED, Agent
-from clustergym.agents.families.graphs.cooling import cooling_rule
-from clustergym.agents.families.search.cooling import CoolingRule
+from clustergym.agents.families.graphs.cooling import CoolingRule, cooling_rule
 from clustergym.agents.policies import as_agent, episode_player
 from clustergym.core.errors import InputError, refusing_unknown_options, whole_number
 from clustergym.envs import suites

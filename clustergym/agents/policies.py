@@ -1,5 +1,6 @@
 """Any policy, from any library, as one function from an observation to a checked action."""
 
+import functools
 import inspect
 import os
 import sys
@@ -80,7 +81,8 @@ def _from_module(module: Any, n_actions: int) -> Callable[[np.ndarray], Any]:
     return highest
 
 
-def _checked(answer: Any, n_actions: int) -> int:
+def _checked(decide: Callable[[np.ndarray], Any], n_actions: int, observation: np.ndarray) -> int:
+    answer = decide(observation)
     if type(answer) is not int:
         listed = answer.tolist() if hasattr(answer, "tolist") else answer
         answer = listed[0] if isinstance(listed, list) and len(listed) == 1 else listed
@@ -113,7 +115,7 @@ def as_policy(
         decide = _from_module(model, n_actions)
     else:
         decide = model
-    return lambda observation: _checked(decide(observation), n_actions)
+    return functools.partial(_checked, decide, n_actions)
 
 
 def as_agent(policy: Any) -> Any:

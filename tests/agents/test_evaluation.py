@@ -13,7 +13,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 from clustergym import Agent, InputError, agents, cluster, evaluate
 from clustergym.agents.evaluation import Evaluation
-from clustergym.agents.families.search.cooling import CoolingRule
+from clustergym.agents.families.graphs.cooling import CoolingRule
 from clustergym.envs.suites import event_suite, suite
 from clustergym.graphs import louvain
 
@@ -159,7 +159,7 @@ def test_cluster_shows_a_policy_what_the_env_does_and_keeps_its_floor():
 
 
 def test_the_shipped_agent_and_the_rule_halve_the_greedy_gap():
-    rows = evaluate(ENV, ENV, 2, "hard/small/test").references
+    rows = evaluate(ENV, ENV, 2, "hard/small/validation").references
     gaps = {name: 1 - row.mean for name, row in rows.items()}
     assert max(gaps["shipped"], gaps["cooling"]) < min(gaps["greedy"] / 2, gaps["random"])
 

@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 
 from clustergym.agents.agent import Agent
-from clustergym.agents.families.graphs.cooling import cooling_rule
-from clustergym.agents.families.search.cooling import CoolingRule
+from clustergym.agents.families.graphs.cooling import CoolingRule, cooling_rule
 from clustergym.agents.families.task import Report, Row, agreement_columns
 from clustergym.agents.policies import episode_player
 from clustergym.core.errors import InputError

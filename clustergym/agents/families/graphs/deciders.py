@@ -6,7 +6,7 @@ from numbers import Real
 from typing import Any
 
 from clustergym.agents.agent import Agent
-from clustergym.agents.families.search.cooling import CoolingRule
+from clustergym.agents.families.graphs.cooling import CoolingRule
 from clustergym.agents.policies import POLICIES, as_agent, as_policy, is_policy, spaces_of
 from clustergym.core.errors import InputError
 from clustergym.envs.graphs.louvain.kernel import FEATURES as CLUSTER_FEATURES
