@@ -8,18 +8,20 @@ from clustergym.envs.registry import register_envs
 
 if TYPE_CHECKING:
     from clustergym.agents.agent import Agent
+    from clustergym.agents.evaluation import evaluate
     from clustergym.agents.families.graphs.apply import cluster
     from clustergym.agents.families.jet_mass.apply import groom_jets
     from clustergym.agents.families.kt.apply import find_jets
     from clustergym.agents.families.scale.apply import sweep
 
-__all__ = ["Agent", "InputError", "__version__", "cluster", "find_jets", "groom_jets", "sweep"]
+__all__ = ["Agent", "InputError", "__version__", "cluster", "evaluate", "find_jets", "groom_jets", "sweep"]
 # Loaded on first use, since numba and torch take a while to import.
 __getattr__ = lazy_names(
     __name__,
     {
         "Agent": "agents.agent",
         "cluster": "agents.families.graphs.apply",
+        "evaluate": "agents.evaluation",
         "find_jets": "agents.families.kt.apply",
         "groom_jets": "agents.families.jet_mass.apply",
         "sweep": "agents.families.scale.apply",

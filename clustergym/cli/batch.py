@@ -18,7 +18,7 @@ from clustergym.cli import options
 from clustergym.cli.commands import commands
 from clustergym.core.errors import InputError
 
-_OUTPUTS = "output", "plot", "plots", "draw"
+_OUTPUTS = "output", "plot", "plots", "draw", "summary"
 _INPUTS = "file", "start", "agent", "sample"
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 

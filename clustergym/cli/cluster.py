@@ -106,6 +106,7 @@ def cluster(
     Example: clustergym cluster edges.csv --output communities.csv
     """
     from clustergym.agents.families.graphs import apply
+    from clustergym.core.figures import check_figure_path
     from clustergym.core.running.interrupt import stop_on_interrupt
     from clustergym.graphs import read_graph, read_partition
     from clustergym.graphs.community_tables import check_ending, node_columns, table_lines
@@ -113,8 +114,11 @@ def cluster(
     from clustergym.graphs.search import trust
 
     options.refuse_overwriting([file, Path(agent), Path(resolution), start], output, summary, plot)
-    check_ending(output or "", MARKUP)
-    check_ending(summary or "")
+    if output:
+        check_ending(output, MARKUP)
+    if summary:
+        check_ending(summary)
+    check_figure_path(plot)
     if confidence and as_json and not output:
         raise InputError("--confidence adds a column, which --json does not print: name a file with --output")
     scale = _number_or_text(resolution)

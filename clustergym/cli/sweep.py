@@ -44,11 +44,13 @@ def sweep(
     """
     from clustergym.agents.families.scale import apply
     from clustergym.agents.families.task import Report
-    from clustergym.core.figures import saved_figure
+    from clustergym.core.figures import check_figure_path, saved_figure
     from clustergym.graphs.community_tables import check_ending, write_table
 
     options.refuse_overwriting([file, Path(agent)], output, plot)
-    check_ending(output or "")
+    if output:
+        check_ending(output)
+    check_figure_path(plot)
     swept = apply.sweep(file, agent, seed, **reading)
     columns = swept.columns()
     rows = [

@@ -11,6 +11,7 @@ ENTRY_POINTS = {
     "LouvainCluster-v0": "clustergym.envs.graphs.louvain.env:LouvainClusterEnv",
     "LouvainPaper-v0": "clustergym.envs.graphs.paper.env:LouvainPaperEnv",
     "LouvainModularity-v0": "clustergym.envs.graphs.modularity.env:LouvainModularityEnv",
+    "LouvainSearch-v0": "clustergym.envs.graphs.search.env:LouvainSearchEnv",
     "LouvainScale-v0": "clustergym.envs.graphs.scale.env:LouvainScaleEnv",
     "KtCluster-v0": "clustergym.envs.jets.kt.env:KtClusterEnv",
     "AntiKtCluster-v0": "clustergym.envs.jets.kt.env:KtClusterEnv",

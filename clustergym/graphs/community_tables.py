@@ -4,14 +4,13 @@ import logging
 import re
 import warnings
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from clustergym.core.errors import InputError
-from clustergym.core.files import PathLike, atomic_path
+from clustergym.core.files import PathLike, atomic_path, checked_ending
 from clustergym.core.options import without_options
 from clustergym.core.tables.dialect import all_numbers, simplified
 from clustergym.graphs.inputs import GraphLike, as_graph
@@ -57,16 +56,13 @@ def table_lines(columns: Mapping[str, Any], delimiter: str = ",") -> Iterator[st
         yield delimiter.join(row) + "\n"
 
 
+def _may_hold_csv(ending: str) -> bool:
+    return not (is_another_format(ending) or ending in (".gz", ".bz2", ".xz", ".zst", ".png", ".pdf", ".svg"))
+
+
 def check_ending(path: PathLike, also: Collection[str] = ()) -> str:
     """A file's ending, unless it promises a format that is neither a table's nor among `also`."""
-    ending = Path(path).suffix.lower()
-    foreign = is_another_format(ending) or ending in (".gz", ".bz2", ".xz", ".zst", ".png", ".pdf", ".svg")
-    if foreign and ending not in also:
-        *others, last = ".csv", ".tsv", ".parquet", *also
-        raise InputError(
-            f"cannot write communities as {ending}; end the name in {', '.join(others)} or {last}"
-        )
-    return ending
+    return checked_ending(path, "communities", (".csv", ".tsv", ".parquet", *also), _may_hold_csv)
 
 
 def write_table(path: PathLike, columns: Mapping[str, Any]) -> None:

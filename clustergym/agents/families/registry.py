@@ -10,6 +10,7 @@ _FAMILIES = {
     "LouvainCluster-v0": "graphs",
     "LouvainPaper-v0": "graphs",
     "LouvainModularity-v0": "graphs",
+    "LouvainSearch-v0": "search",
     "LouvainScale-v0": "scale",
     "KtCluster-v0": "kt",
     "AntiKtCluster-v0": "kt",

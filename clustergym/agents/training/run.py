@@ -19,6 +19,7 @@ from clustergym.agents.progress import Monitor
 from clustergym.core.errors import InputError, refusing_unknown_options, require, whole_number
 from clustergym.core.files import PathLike
 from clustergym.core.torch_state import flatten_state, restore_state
+from clustergym.envs.suites import Instance
 from clustergym.graphs import as_graph
 from clustergym.jets import as_events
 
@@ -122,7 +123,8 @@ def _inputs_digest(options: dict[str, Any]) -> str:
     """A hash of the graphs and events among env options. Names alone do not tell two inputs apart."""
     arrays, graphs = [], options.get("graph")
     if not (graphs is None or callable(graphs) or isinstance(graphs, Iterator)):
-        for graph in map(as_graph, graphs if isinstance(graphs, list | tuple) else [graphs]):
+        for each in graphs if isinstance(graphs, list | tuple) else [graphs]:
+            graph = each.graph if isinstance(each, Instance) else as_graph(each)
             arrays += [graph.indptr, graph.indices, graph.weights]
     for name in ("events", "minimum_bias"):
         if options.get(name) is not None:

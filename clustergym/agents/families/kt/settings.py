@@ -8,10 +8,10 @@ from typing import Any
 from clustergym.agents.agent import Agent
 from clustergym.agents.families.kt.evaluation import evaluate_on_events, score_policy
 from clustergym.agents.families.task import IMITATION_SETTINGS, Report, Task
+from clustergym.envs.suites.events import PROCESSES
 from clustergym.jets import EventOptions, Events, concatenate, read_events, sample_events
 
-#: The shipped processes, split three ways.
-_TRAINING, _VALIDATION, _UNSEEN = ("qcd", "tt"), ("tth",), ("zprime", "boosted-top", "boosted-w")
+_TRAINING, _VALIDATION, _UNSEEN = PROCESSES.values()
 
 
 def read_visible(files: Sequence[Path], reading: dict[str, Any]) -> dict[str, Events]:
