@@ -25,7 +25,7 @@ from clustergym.graphs.search.pool import default_passes
 
 ENV, RESULTS, PICTURE = "LouvainSearch-v0", Path("runs/search"), Path("docs/images/search.png")
 STEPS, CHECKS, TRAINING_SEEDS, SEEDS = 100_000, 10, range(3), 2
-VALIDATION = "hard/small/validation"
+VALIDATION = "hard/medium/validation"
 
 
 def _gap(result: Evaluation) -> float:
@@ -106,7 +106,7 @@ def _draw(curves: dict[str, list[tuple[int, float]]]) -> None:
         for name in ("greedy", "random", "cooling"):
             left.axhline(gap := _gap(rules[name]), color="0.4", linestyle=":")
             left.annotate(name, (1.01, gap), xycoords=("axes fraction", "data"), va="center", fontsize=8)
-        left.set(title="Each seed, on hard small graphs", ylim=(0, 1.4 * _gap(rules["greedy"])))
+        left.set(title="Each seed, on hard medium graphs", ylim=(0, 1.4 * _gap(rules["greedy"])))
         left.legend(loc="upper right", fontsize=8)
         curve = Agent.load(ENV).origin["curve"][1:]
         right.plot([point["steps"] for point in curve], [point["gap"] for point in curve], ".-")

@@ -70,8 +70,12 @@ def family_graph(family: str, nodes: tuple[int, int], seed: int) -> Graph:
     return FAMILIES[family](round(nodes[0] * (nodes[1] / nodes[0]) ** rng.random()), seed, rng)
 
 
+#: On smaller graphs the best is soon found. The steps after that pay nothing, and a DQN cannot rank them.
+FRESH_NODES = 400, 1600
+
+
 def fresh_graph(
-    seed: int, families: tuple[str, ...] = HARD, nodes: tuple[int, int] = SIZES["small"]
+    seed: int, families: tuple[str, ...] = HARD, nodes: tuple[int, int] = FRESH_NODES
 ) -> Graph:
     """A graph of one of these families that is in no suite."""
     return family_graph(families[seed % len(families)], nodes, FIRST_FRESH_SEED + seed)
