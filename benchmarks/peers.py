@@ -24,7 +24,7 @@ networkit.setNumberOfThreads(1)
 
 
 def labels(result: Any) -> Any:
-    if isinstance(result, networkit.community.PLM):
+    if isinstance(result, networkit.community.PLM | networkit.community.ParallelLeiden):
         return np.array(result.getPartition().getVector())
     return getattr(result, "membership", result)
 
@@ -33,14 +33,14 @@ def _weights(graph: Graph) -> np.ndarray | None:
     return None if (graph.weights == 1).all() else graph.edges()[2]
 
 
-def plm(graph: Graph) -> Run:
+def plm(graph: Graph, method: Any = networkit.community.PLM) -> Run:
     ends, weights = tuple(column.astype(np.uint64) for column in graph.edges()[:2]), _weights(graph)
     edges = ends if weights is None else (weights, ends)
     converted = networkit.GraphFromCoo(edges, n=graph.n_nodes, weighted=weights is not None)
 
     def run(seed: int) -> Any:
         networkit.setSeed(seed, False)
-        return networkit.community.PLM(converted).run()
+        return method(converted).run()
 
     return run
 

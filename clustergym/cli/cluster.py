@@ -14,6 +14,8 @@ from clustergym.core.errors import InputError
 if TYPE_CHECKING:
     from clustergym.graphs import Partition
 
+_TITLES = {"cpm": "CPM quality", "bipartite": "bipartite modularity", "signed": "signed modularity"}
+
 
 def _number_or_text(text: str) -> float | str:
     try:
@@ -35,10 +37,15 @@ def _write_summary(path: Path, found: "Partition") -> None:
 
 def _report(found: "Partition", with_resolution: bool, significance: Any, as_json: bool) -> None:
     graph = found.graph
-    score = found.modularity if graph.n_edges else None
+    name, (score, quality) = (
+        graph.objective.name,
+        (found.modularity, found.quality) if graph.n_edges else (None, None),
+    )
     if as_json:
         facts: dict[str, Any] = {"nodes": graph.n_nodes, "edges": graph.n_edges}
         facts |= {"communities": found.n_communities, "modularity": score}
+        if graph.is_directed or name != "modularity":
+            facts |= {"objective": name, "directed": graph.is_directed, "quality": quality}
         if with_resolution:
             facts["resolution"] = found.resolution
         if significance:
@@ -46,9 +53,11 @@ def _report(found: "Partition", with_resolution: bool, significance: Any, as_jso
             facts["rewired_modularity"] = significance.rewired.mean()
         print(json.dumps(facts))
         return
-    counted = f"{graph.n_nodes:,} nodes, {graph.n_edges:,} edges, {found.n_communities:,} communities"
+    links = f"{graph.n_edges:,} {'arcs' if graph.is_directed else 'edges'}"
+    counted = f"{graph.n_nodes:,} nodes, {links}, {found.n_communities:,} communities"
     scale = f" at resolution {found.resolution:.4g}" * with_resolution
-    typer.echo(f"{counted}, modularity {'undefined' if score is None else f'{score:.6f}'}{scale}", err=True)
+    title = _TITLES.get(name, "directed " * graph.is_directed + "modularity")
+    typer.echo(f"{counted}, {title} {'undefined' if quality is None else f'{quality:.6f}'}{scale}", err=True)
     if significance:
         typer.echo(significance, err=True)
 
@@ -79,12 +88,15 @@ def cluster(
     time_limit: Annotated[
         float | None, typer.Option(help="Keep improving for this many seconds, or until Ctrl-C.")
     ] = None,
-    n_jobs: Annotated[int, typer.Option(help="Cores to use under --time-limit, or -1 for all.")] = 1,
+    n_jobs: Annotated[int, typer.Option(help="Threads to use, or -1 for every core.")] = 1,
     address: options.Address = None,
     start: Annotated[
         Path | None, typer.Option(help="A table of nodes and communities to improve on.")
     ] = None,
     start_column: Annotated[str | None, typer.Option(help="That table's column of communities.")] = None,
+    fixed: Annotated[
+        Path | None, typer.Option(help="A table of some nodes and the communities that they must be in.")
+    ] = None,
     summary: Annotated[
         Path | None, typer.Option(help="Write each community's size, conductance and leading nodes here.")
     ] = None,
@@ -109,11 +121,11 @@ def cluster(
     from clustergym.core.figures import check_figure_path
     from clustergym.core.running.interrupt import stop_on_interrupt
     from clustergym.graphs import read_graph, read_partition
-    from clustergym.graphs.community_tables import check_ending, node_columns, table_lines
+    from clustergym.graphs.community_tables import check_ending, node_columns, read_fixed, table_lines
     from clustergym.graphs.reports.markup import MARKUP
     from clustergym.graphs.search import trust
 
-    options.refuse_overwriting([file, Path(agent), Path(resolution), start], output, summary, plot)
+    options.refuse_overwriting([file, Path(agent), Path(resolution), start, fixed], output, summary, plot)
     if output:
         check_ending(output, MARKUP)
     if summary:
@@ -123,8 +135,10 @@ def cluster(
         raise InputError("--confidence adds a column, which --json does not print: name a file with --output")
     scale = _number_or_text(resolution)
     graph, labels = read_graph(file, **reading), None
+    encoding = reading.get("encoding", "utf-8-sig")
+    held = read_fixed(fixed, graph, encoding=encoding) if fixed else None
+    tested = trust.significance(graph, seed=seed) if significance else None
     if start:
-        encoding = reading.get("encoding", "utf-8-sig")
         labels = read_partition(start, graph, column=start_column, partial=True, encoding=encoding)
     with stop_on_interrupt() as stop:
         found = apply.cluster(
@@ -137,13 +151,13 @@ def cluster(
             n_communities=n_communities,
             min_size=min_size,
             start=labels,
+            fixed=held,
             stop=stop,
             address=address,
         )
     if stop.is_set():
         typer.echo("stopped early; this is the best partition so far", err=True)
     more = {"confidence": trust.confidence(found, seed=seed)} if confidence else {}
-    tested = trust.significance(graph, seed=seed) if significance else None
     if output:
         found.write(output, **more)
     elif not as_json:

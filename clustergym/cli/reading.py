@@ -29,6 +29,10 @@ GRAPHS: Flags = _TEXT | {
     "weight": (Annotated[str, Option(help="The column or attribute that holds the weights.")], "weight"),
     "unweighted": _switch("--unweighted", "Ignore a graph's weights."),
     "undirected": _switch("--undirected", "Add a directed graph's two directions."),
+    "directed": _switch("--directed", "Each edge of a plain list leads from its first end to its second."),
+    "objective": _text(
+        "What scores communities: modularity, cpm, bipartite, or signed for negative weights."
+    ),
     "bipartite": (Annotated[bool | None, Option(help="Whether the two ends are different kinds.")], None),
     "header": (Annotated[bool | None, Option(help="Whether an edge list's first row is titles.")], None),
     "format": _text("A graph file's format, if its contents and name do not tell."),

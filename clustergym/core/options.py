@@ -54,10 +54,10 @@ class ReadingOptions:
                 raise InputError(f"{spelt(name)} is not for {source}, but is {value!r}")
 
 
-def without_options(convert: Callable[[Any], Converted], given: Any) -> Converted:
-    """`convert(given)`, for a caller that takes no reading options and so must say where those go."""
+def without_options(convert: Callable[..., Converted], given: Any, **own: Any) -> Converted:
+    """`convert(given, **own)`, for a caller that takes no other reading options, and says where they go."""
     try:
-        return convert(given)
+        return convert(given, **own)
     except InputError as error:
         if "(--" not in str(error):
             raise

@@ -17,7 +17,7 @@ from clustergym.envs.slots import open_slots
 Order = tuple[int, ...]
 #: Where the stream is in an order, and where the family's numbers start.
 STREAM, OWN = 3, 4
-MOST_WORDS = 16
+MOST_WORDS = 18
 
 
 class Blank(NamedTuple):

@@ -3,7 +3,7 @@
 import logging
 import re
 import warnings
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from clustergym.core.errors import InputError
 from clustergym.core.files import PathLike, atomic_path, checked_ending
 from clustergym.core.options import without_options
 from clustergym.core.tables.dialect import all_numbers, simplified
+from clustergym.graphs.graph import Graph
 from clustergym.graphs.inputs import GraphLike, as_graph
 from clustergym.graphs.readers.formats import is_another_format
 from clustergym.graphs.readers.options import GraphOptions
@@ -123,9 +124,36 @@ def read_partition(
     Example:
         clustergym.cluster(graph, start=read_partition("nodes.csv", graph, column="louvain"))
     """
-    nodes, options = without_options(as_graph, graph).nodes, GraphOptions.of(**reading)
+    numbers, missing = _read_labels(path, without_options(as_graph, graph).nodes, column, partial, reading)
+    numbers[missing] = numbers.max(initial=0) + 1 + np.arange(len(missing))
+    return numbers
+
+
+def read_fixed(path: PathLike, graph: Graph, **reading: Any) -> dict[Hashable, int]:
+    """As `read_partition`, by node, and only for the nodes that the table has."""
+    numbers, missing = _read_labels(path, graph.nodes, None, True, reading)
+    return {graph.nodes[at]: numbers[at] for at in np.delete(np.arange(graph.n_nodes), missing).tolist()}
+
+
+def _read_labels(
+    path: PathLike,
+    nodes: Sequence[Hashable],
+    column: str | int | None,
+    partial: bool,
+    reading: dict[str, Any],
+) -> tuple[np.ndarray, list[int]]:
+    """A number for each node, and which of them the table lacks."""
+    options = GraphOptions.of(**reading)
     options.refuse(
-        "a table of communities", "undirected", "weight", "source", "target", "bipartite", "format"
+        "a table of communities",
+        "undirected",
+        "weight",
+        "source",
+        "target",
+        "bipartite",
+        "format",
+        "directed",
+        "objective",
     )
     position = {_key(node): index for index, node in enumerate(nodes)}
     labels, strangers = [""] * len(nodes), []
@@ -178,9 +206,7 @@ def read_partition(
         warnings.warn(f"{source.place}: {ignored}", stacklevel=2)
     titles = " and ".join(repr(table.titles[at]) for at in columns)
     _log.info(f"read {source.place}: columns {titles}; {len(missing):,} nodes that it lacks start alone")
-    numbers = _numbered(labels)
-    numbers[missing] = numbers.max(initial=0) + 1 + np.arange(len(missing))
-    return numbers
+    return _numbered(labels), missing
 
 
 def _columns(table: "Table", position: dict[str, int], named: str | int | None) -> tuple[int, int]:

@@ -22,7 +22,7 @@ def load_dataset(
 
     Args:
         name: "Group/name", or a state's census graph as in "or2010".
-        undirected: accept a directed graph, and add its two directions' weights.
+        undirected: add the two directions' weights of a directed graph.
         weight: `None` ignores the weights.
         base_url: a mirror of the collection; by default `CLUSTERGYM_DATASET_URL`, or else its own site.
 

@@ -12,7 +12,7 @@ import numpy as np
 from clustergym.core.errors import InputError
 from clustergym.core.files import PathLike
 from clustergym.graphs.graph import Graph
-from clustergym.graphs.readers.assemble import from_matrix
+from clustergym.graphs.readers.assemble import arc_graph, edge_graph, from_matrix
 from clustergym.graphs.readers.formats import read_graph
 from clustergym.graphs.readers.options import GraphOptions
 
@@ -39,7 +39,7 @@ def as_graph(x: GraphLike, **reading: Any) -> Graph:
     Args:
         x: a file's path; a networkx, igraph or rustworkx graph; a square NumPy, SciPy or labelled pandas
             matrix; a pandas, polars or Arrow table of edges; or a list of pairs, each perhaps with a weight.
-        **reading: the options of `GraphOptions`. Directed input needs `undirected=True`.
+        **reading: the options of `GraphOptions`.
 
     Returns:
         The graph, with the nodes under the names that `x` has for them.
@@ -52,6 +52,11 @@ def as_graph(x: GraphLike, **reading: Any) -> Graph:
     if isinstance(x, str | os.PathLike):
         return read_graph(x, **reading)
     options = GraphOptions.of(**reading)
+    graph = _converted(x, options)
+    return graph.scored_by(options.objective) if options.objective else graph
+
+
+def _converted(x: Any, options: GraphOptions) -> Graph:
     kind = type(x).__name__
     options.refuse(f"a {kind}", "encoding", "delimiter", "header")
     for library, classes, convert in _LIBRARIES:
@@ -106,7 +111,14 @@ def _from_table(x: Any, options: GraphOptions) -> Graph:
 
 def _from_graph(graph: Graph, options: GraphOptions) -> Graph:
     options.refuse_weight_name("a Graph")
-    return graph.without_weights() if options.weight is None else graph
+    _refuse_directions(graph.is_directed, options)
+    graph = graph.without_weights() if options.weight is None else graph
+    return graph.without_directions() if options.undirected else graph
+
+
+def _refuse_directions(is_directed: bool, options: GraphOptions) -> None:
+    if not is_directed:
+        options.refuse("an undirected graph, which keeps no order of an edge's ends", "directed")
 
 
 def _joined(
@@ -128,12 +140,12 @@ def _joined(
                     f"edge {nodes[tail], nodes[head]!r} has the weight {value!r}, not a number"
                 ) from error
         raise
-    if are_arcs:
-        return Graph.from_arcs(ends[0], ends[1], weights, nodes=nodes, undirected=options.undirected)
-    return Graph.from_edges(ends[0], ends[1], weights, nodes=nodes)
+    _refuse_directions(are_arcs, options)
+    return (arc_graph if are_arcs else edge_graph)(ends[0], ends[1], weights, nodes, options)
 
 
 def _from_networkx(graph: Any, options: GraphOptions) -> Graph:
+    _refuse_directions(graph.is_directed(), options)
     adjacency = dict(graph.adjacency())
     position = {node: index for index, node in enumerate(adjacency)}
     sources = np.repeat(np.arange(len(position), dtype=np.uint32), [len(row) for row in adjacency.values()])

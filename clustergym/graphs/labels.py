@@ -7,6 +7,7 @@ import numpy as np
 
 from clustergym.core.errors import InputError
 from clustergym.graphs.graph import Graph
+from clustergym.graphs.objective import FREE, anchors_of
 
 
 def _membership(communities: Iterable[Iterable[Any]]) -> dict[Any, int]:
@@ -79,3 +80,30 @@ def numbered_labels(graph: Graph, labels: Any, partial: bool = False) -> np.ndar
     if array.dtype.kind in "iu" and array.size and array.min() >= 0 and array.max() < graph.n_nodes:
         return array.astype(np.uint32)
     return np.unique(array, return_inverse=True)[1].astype(np.uint32)
+
+
+def starting_labels(graph: Graph, start: Any) -> np.ndarray:
+    """As `numbered_labels`, for a search to begin at: a node with no label is alone, and fixed ones hold."""
+    return graph.objective.start_from(numbered_labels(graph, start, partial=True))
+
+
+def with_fixed(graph: Graph, fixed: Any) -> Graph:
+    """The graph with just these nodes fixed: a dict or a Series of labels by node, or sets of nodes."""
+    if fixed is None and not len(graph.objective.anchors):
+        return graph
+    expected = "fixed= (--fixed) takes a dict or a Series of labels by node, or a list of sets of nodes"
+    try:
+        given = {} if fixed is None else _keyed(graph, fixed)
+        if not (isinstance(given, Mapping) or (isinstance(given, list) and not given)):
+            raise InputError(f"{expected}, not this {type(fixed).__name__}")
+        position = {node: index for index, node in enumerate(graph.nodes)} if given else {}
+        labels, numbers = np.full(graph.n_nodes if given else 0, FREE), dict[Any, int]()
+        for node, label in dict(given).items():
+            if node not in position:
+                raise InputError(f"the fixed node {node!r} is not in the graph")
+            if label != label:
+                raise InputError(f"the label of the fixed node {node!r} is NaN")
+            labels[position[node]] = numbers.setdefault(label, len(numbers))
+    except TypeError as error:
+        raise InputError(f"{expected}: {error}") from None
+    return graph.scored_by(graph.objective._replace(anchors=anchors_of(labels)))

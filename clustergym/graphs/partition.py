@@ -55,9 +55,16 @@ class Partition:
         return int(self.labels.max(initial=-1)) + 1
 
     @cached_property
-    def modularity(self) -> float:
-        """At this partition's resolution. It is undefined, and raises, for a graph with no edges."""
+    def quality(self) -> float:
+        """The objective's value at this resolution. Without edges it is undefined, and raises."""
         return modularity(self.graph, self.labels, self.resolution)
+
+    @cached_property
+    def modularity(self) -> float:
+        """The same as `quality`, except under CPM: then it is ordinary modularity, at resolution 1."""
+        if self.graph.objective.name == "cpm":
+            return modularity(self.graph, self.labels, objective="modularity")
+        return self.quality
 
     @cached_property
     def levels(self) -> list[np.ndarray]:

@@ -32,6 +32,10 @@ def _colours(labels: np.ndarray) -> np.ndarray:
     return hsv_to_rgb(shades)[labels]
 
 
+#: One object for each graph, so that its layout is remembered.
+_drawn = functools.lru_cache(maxsize=4)(Graph.as_plain)
+
+
 @functools.lru_cache(maxsize=4)
 def _steady_layout(graph: Graph) -> np.ndarray:
     """One that depends on the graph alone, so that nodes keep their places from frame to frame."""
@@ -125,7 +129,8 @@ def plot_partition(
 
     >>> plot_partition(louvain("edges.csv")).figure.savefig("communities.png")  # doctest: +SKIP
     """
-    axes, graph = given_or_current(axes), partition.graph
+    axes, graph = given_or_current(axes), _drawn(partition.graph)
+    partition = Partition(graph, partition.labels, partition.resolution)
     axes.set_axis_off()
     if not graph.n_nodes:
         return axes

@@ -1,4 +1,4 @@
-"""Modularity."""
+"""Modularity, and the other objectives' values."""
 
 import math
 from numbers import Real
@@ -23,9 +23,25 @@ def checked_resolution(resolution: float) -> float:
     return float(resolution)
 
 
+def check_plain(graph: Graph, task: str, approximates: bool = False) -> None:
+    """Refuse an objective that `task` cannot serve.
+
+    One that `approximates` serves directed and bipartite modularity too, whose resolution means the same.
+    """
+    objective = graph.objective
+    if objective.name == "cpm" or objective.repels or (objective.name == "bipartite" and not approximates):
+        raise InputError(
+            f'{task} has no meaning under objective="{objective.name}" (--objective {objective.name})'
+        )
+    if graph.is_directed and not approximates:
+        raise InputError(f"{task} needs an undirected graph; pass undirected=True (--undirected)")
+    if len(objective.anchors):
+        raise InputError(f"{task} cannot keep to fixed= (--fixed)")
+
+
 def largest_weight(graph: Graph) -> float:
     """What weights are divided by, so that no scale of them overflows or underflows."""
-    largest = float(graph.weights.max()) if graph.n_edges else 1.0
+    largest = graph.objective.unit or (float(graph.weights.max()) if graph.n_edges else 1.0)
     if largest == 0:
         raise InputError(UNDEFINED)
     return largest
@@ -54,6 +70,8 @@ def _sum_by_community(
 def modularity(graph: GraphLike, labels: Any, resolution: float = 1.0, **reading: Any) -> float:
     """The share of weight inside communities, less `resolution` times the share expected by chance.
 
+    A directed graph gets directed modularity, and `objective=` gives that objective's value.
+
     Args:
         graph: anything that `as_graph` takes.
         labels: a Partition; a dict or a pandas Series, matched by node; the sets or lists of nodes that
@@ -75,5 +93,9 @@ def modularity(graph: GraphLike, labels: Any, resolution: float = 1.0, **reading
     _sum_by_community(
         graph.indptr, graph.indices, graph.weights, largest_weight(graph), numbers, inside, degree
     )
+    if not (objective := graph.objective).is_plain:
+        mass, countermass = (np.bincount(numbers, row) for row in objective.masses)
+        expected = ((mass - countermass) * (mass + countermass)).sum() - objective.offset
+        return float(inside.sum() / objective.total - resolution * expected)
     total = degree.sum()
     return float(inside.sum() / total - resolution * np.square(degree / total).sum())

@@ -19,7 +19,6 @@ MESSAGES = {
     "nan_weight": r"\(2, 3\) has a NaN weight",
     "inf_weight": r"\(2, 3\) has an infinite weight",
     "all_zero_weights": "total weight is zero, so modularity is undefined",
-    "directed": "directed.*undirected=True",
 }
 
 
@@ -56,7 +55,7 @@ def test_case(case, method):
         return
     found = method(graph, **options)
     assert list(found.nodes) == case["nodes"]
-    assert all_connected(graph, found)
+    assert all_connected(graph.to_undirected(), found)
     assert found.labels.tolist() == method(graph, **options).labels.tolist()
     if "labels" in expected:
         assert found.labels.tolist() == expected["labels"]

@@ -34,14 +34,15 @@ def test_rows_keep_first_mention_order_and_add_repeats(edges):
 
 
 @given(EDGES, st.booleans())
-def test_arcs_are_kept_if_symmetric_and_otherwise_refused_or_added(arcs, mirrored):
+def test_arcs_are_edges_if_symmetric_and_otherwise_kept_or_added(arcs, mirrored):
     arcs = arcs + [(v, u, weight) for u, v, weight in arcs] * mirrored
     matrix = np.zeros((6, 6))
     for u, v, weight in arcs:
         matrix[u, v] += weight
-    if (matrix != matrix.T).any():
-        with pytest.raises(InputError, match=r"directed.*undirected=True"):
-            Graph.from_arcs(*columns(arcs), nodes=6)
+    kept = Graph.from_arcs(*columns(arcs), nodes=6)
+    assert np.array_equal(kept.to_scipy().toarray(), matrix)
+    assert kept.is_directed == (matrix != matrix.T).any()
+    if kept.is_directed:
         matrix = matrix + matrix.T - np.diag(matrix.diagonal())
     graph = Graph.from_arcs(*columns(arcs), nodes=6, undirected=True)
     assert np.array_equal(graph.to_scipy().toarray(), matrix)

@@ -53,8 +53,7 @@ def test_parallel_edges_and_directions_add():
     edges = [(0, 1, {"weight": 2}), (0, 1, {}), (1, 0, {"weight": 4})]
     assert as_graph(nx.MultiGraph(edges)).weights.tolist() == [7, 7]
     assert as_graph(nx.MultiDiGraph(edges), undirected=True).weights.tolist() == [7, 7]
-    with pytest.raises(InputError, match=r"0 -> 1 has weight 3\.0 but 1 -> 0 has 4\.0.*undirected=True"):
-        as_graph(nx.MultiDiGraph(edges))
+    assert as_graph(nx.MultiDiGraph(edges)).to_scipy().toarray().tolist() == [[0, 3], [4, 0]]
 
 
 def test_weight_option():
@@ -159,8 +158,7 @@ def test_float32_is_symmetric_to_its_own_rounding():
     for held in matrix, scipy.sparse.csr_array(matrix), pd.DataFrame(matrix):
         assert as_graph(held).to_scipy().toarray() == pytest.approx(matrix, abs=1e-6)
     matrix[0, 1] += 1e-4
-    with pytest.raises(InputError, match="directed"):
-        as_graph(matrix)
+    assert as_graph(matrix).is_directed
 
 
 def test_stored_zeros_are_no_edges():

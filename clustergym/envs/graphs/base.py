@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from clustergym.core.errors import InputError
-from clustergym.core.options import without_options
+from clustergym.core.options import one_of, without_options
 from clustergym.envs.base import SlotEnv
 from clustergym.envs.decisions import Decision
 from clustergym.envs.suites.graphs import Instance
@@ -18,6 +18,7 @@ from clustergym.graphs.engine.state import ENGINE, REFINING, current_modularity
 from clustergym.graphs.generators import census_graph, hub_graph, planted_graph
 from clustergym.graphs.graph import Graph
 from clustergym.graphs.inputs import GraphLike, as_graph
+from clustergym.graphs.objective import OBJECTIVES
 from clustergym.graphs.partition import Partition
 from clustergym.graphs.quality import checked_resolution, modularity
 
@@ -38,8 +39,16 @@ def default_graphs() -> list[Graph]:
     return [generators[seed % len(generators)](size, seed) for seed, size in enumerate(sizes)]
 
 
-def _read(given: Any) -> Graph | Instance:
-    return given if isinstance(given, Instance) else without_options(as_graph, given)
+def _read(given: Any, objective: str | None) -> Graph | Instance:
+    return (
+        given
+        if isinstance(given, Instance | Graph)
+        else without_options(as_graph, given, objective=objective)
+    )
+
+
+#: One object for each, since what the engine needs to know of a graph is remembered by it.
+_scored = functools.lru_cache(maxsize=2 * N_DEFAULT_GRAPHS)(Graph.scored_by)
 
 
 def _is_edge(item: Any) -> bool:
@@ -82,24 +91,31 @@ class GraphEnv(SlotEnv):
     #: The same, if it is of a suite.
     instance: Instance | None = None
 
-    def __init__(self, graph: GraphSource, resolution: float, **slot_options: Any) -> None:
+    def __init__(
+        self, graph: GraphSource, resolution: float, objective: str | None = None, **slot_options: Any
+    ) -> None:
         super().__init__(**slot_options)
         self.resolution = checked_resolution(resolution)
+        self.objective = objective and one_of("objective", objective, OBJECTIVES)
         self._source: Any = graph
         if not (graph is None or callable(graph) or isinstance(graph, Iterator)):
             several = isinstance(graph, list | tuple) and not (graph and _is_edge(graph[0]))
             graphs: Any = graph if several else [graph]
-            self._source = [_read(each) for each in graphs]
+            self._source = [_read(each, objective) for each in graphs]
             if not self._source:
                 raise InputError("graph= is an empty list")
             for each in self._source:
                 # Refuses a graph now, not in the middle of training.
-                plan(each.graph if isinstance(each, Instance) else each)
+                plan(self._graph_of(each))
 
     def _pick_graph(self, options: dict[str, Any]) -> Graph:
-        picked = _read(options["graph"]) if "graph" in options else self._draw_graph()
+        picked = _read(options["graph"], self.objective) if "graph" in options else self._draw_graph()
         self.instance = picked if isinstance(picked, Instance) else None
-        return picked.graph if isinstance(picked, Instance) else picked
+        return self._graph_of(picked)
+
+    def _graph_of(self, picked: Graph | Instance) -> Graph:
+        graph = picked.graph if isinstance(picked, Instance) else picked
+        return graph if self.objective in (None, graph.objective.name) else _scored(graph, self.objective)
 
     def _draw_graph(self) -> Graph | Instance:
         draw = self._draw_bits()
@@ -109,7 +125,7 @@ class GraphEnv(SlotEnv):
         picked = source(draw >> 33) if callable(source) else next(source, None)
         if picked is None:
             raise InputError("the generator given as graph= yielded no graph")
-        return _read(picked)
+        return _read(picked, self.objective)
 
     def _engine(self) -> np.ndarray:
         self._require_reset()

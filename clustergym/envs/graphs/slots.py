@@ -4,15 +4,8 @@ import numpy as np
 
 from clustergym.core.compiled.jit import inlined
 from clustergym.envs.slots import MAX_SLOTS, chosen_slot, open_slots, shuffle_slots
-from clustergym.graphs.engine.moves import TIE, degree_in_hand, list_options, move
+from clustergym.graphs.engine.moves import TIE, degree_in_hand, list_options, move, option_terms
 from clustergym.graphs.engine.state import open_engine
-
-
-@inlined
-def option_terms(engine_state: np.ndarray, option: np.uint32) -> tuple[float, float]:
-    """The link to an option, and the link expected by chance."""
-    engine = open_engine(engine_state)
-    return engine.option_link[option], engine.option_expected[option]
 
 
 @inlined

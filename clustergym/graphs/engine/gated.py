@@ -11,8 +11,8 @@ import numpy as np
 from clustergym.core.compiled.jit import inlined, lean_kernel, subroutine
 from clustergym.core.compiled.network import Network, forward, gated_score
 from clustergym.core.compiled.rng import scramble
-from clustergym.graphs.engine.moves import advance, degree_in_hand, list_options, move
-from clustergym.graphs.engine.state import REFINING, mean_neighbours, open_engine
+from clustergym.graphs.engine.moves import advance, degree_in_hand, list_options, move, option_terms
+from clustergym.graphs.engine.state import REFINING, TINY, has_masses, mean_neighbours, open_engine
 
 OPTION_FEATURES = ("link", "expected", "lone_link", "noise", "stay_edge", "stay_link")
 CONTEXT_FEATURES = (
@@ -35,8 +35,13 @@ def option_features(state: np.ndarray, option: int) -> tuple[float, ...]:
     """Each within [-1, 1]. Noise is fixed for a phase, so that following it settles instead of churning."""
     engine = open_engine(state)
     head, degree = engine.head, degree_in_hand(state)
-    scale = 1 / (degree * max(1.0, head.null_scale * head.total_degree))
-    link, expected = engine.option_link[option] * scale, engine.option_expected[option] * scale
+    link, expected = option_terms(state, np.uint32(option))
+    if has_masses(state):  # the degree does not bound what is expected
+        scale = 1 / max(degree, TINY)
+        link, expected = min(link * scale, 1.0), min(expected * scale, 1.0)
+    else:
+        scale = 1 / (degree * max(1.0, head.null_scale * head.total_degree))
+        link, expected = link * scale, expected * scale
     edge, community = min(head.mean_weight, degree) * scale, engine.option[option]
     is_lone = max(2.0 - engine.community_size[community], 0.0)  # in floats, to spare a branch
     bits = scramble(head.salt + (np.uint64(head.node) << np.uint64(32)) + community)

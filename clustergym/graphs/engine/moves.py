@@ -12,7 +12,15 @@ import numpy as np
 from clustergym.core.compiled.intrinsics import prefetch
 from clustergym.core.compiled.jit import inlined, lean_kernel
 from clustergym.graphs.engine.levels import BLOCK, next_sweep
-from clustergym.graphs.engine.state import FINISHED, MOVING, REFINING, open_engine
+from clustergym.graphs.engine.state import (
+    FINISHED,
+    MOVING,
+    NONE,
+    REFINING,
+    has_masses,
+    masses_of,
+    open_engine,
+)
 
 #: Gains closer than this share of the node's degree are tied, so rounding cannot start a cycle of moves.
 TIE = 1e-12
@@ -34,16 +42,40 @@ def edges_in_hand(state: np.ndarray) -> range:
 
 
 @inlined
-def _pull(state: np.ndarray) -> float:
-    """Times a community's degree: the link that chance would give. A gain is the real link less that."""
-    return open_engine(state).head.null_scale * degree_in_hand(state)
+def _pulls(state: np.ndarray) -> tuple[float, float]:
+    """What the node in hand multiplies a community's mass and countermass by."""
+    head = open_engine(state).head
+    mass, countermass = masses_of(state, head.node)
+    return head.null_scale * mass, head.null_scale * countermass
+
+
+@inlined
+def _expected(state: np.ndarray, pulls: tuple[float, float], community: np.uint32, general: bool) -> float:
+    """The link that chance would give. A gain is the real link less that. `general` is `has_masses`."""
+    engine = open_engine(state)
+    expected = pulls[0] * engine.community_mass[community]
+    return expected - pulls[1] * engine.community_countermass[community] if general else expected
 
 
 @inlined
 def own_expected(state: np.ndarray) -> float:
     engine = open_engine(state)
-    others = engine.community_degree[engine.community[engine.head.node]] - degree_in_hand(state)
-    return _pull(state) * max(others, 0.0)
+    own, pulls = engine.community[engine.head.node], _pulls(state)
+    mass, countermass = masses_of(state, engine.head.node)
+    expected = pulls[0] * max(engine.community_mass[own] - mass, 0.0)
+    if has_masses(state):
+        expected -= pulls[1] * (engine.community_countermass[own] - countermass)
+    return expected
+
+
+@inlined
+def option_terms(state: np.ndarray, option: np.uint32) -> tuple[float, float]:
+    """The link to a listed option, and that expected by chance. A negative one adds to the other instead."""
+    engine = open_engine(state)
+    link, expected = engine.option_link[option], engine.option_expected[option]
+    if has_masses(state):
+        return max(link, 0.0) + max(-expected, 0.0), max(expected, 0.0) + max(-link, 0.0)
+    return link, expected
 
 
 @inlined
@@ -65,6 +97,9 @@ def take_in_hand(state: np.ndarray, node: np.uint32) -> bool:
     engine = open_engine(state)
     head, link, community = engine.head, engine.link, engine.community
     head.node, own, leads_out = node, community[node], False
+    if len(engine.tied) and engine.tied[head.first_row + node] != NONE:
+        head.own_link = np.inf  # nothing draws a fixed node away
+        return False
     if head.phase == MOVING:
         for edge in edges_in_hand(state):
             other = community[engine.indices[edge]]
@@ -82,10 +117,10 @@ def take_in_hand(state: np.ndarray, node: np.uint32) -> bool:
 
 
 @inlined
-def _next_in_queue(state: np.ndarray) -> np.uint32:
+def look_ahead(state: np.ndarray, start: np.uint32) -> None:
+    """Fetch the rows of the nodes that come soon after this place in the queue."""
     engine = open_engine(state)
     head, queue = engine.head, engine.queue
-    start = head.queue_start
     if head.n_nodes > BLOCK and head.sweep_left > 2 * AHEAD and start + 2 * AHEAD < len(queue):
         prefetch(engine.indptr, head.first_row + queue[start + 2 * AHEAD])
         prefetch(engine.degree, head.first_row + queue[start + 2 * AHEAD])
@@ -93,10 +128,27 @@ def _next_in_queue(state: np.ndarray) -> np.uint32:
         prefetch(engine.indices, edge)
         prefetch(engine.weights, edge)
         prefetch(engine.weights, edge + 7)
+
+
+@inlined
+def _next_in_queue(state: np.ndarray) -> np.uint32:
+    engine = open_engine(state)
+    head, queue = engine.head, engine.queue
+    start = head.queue_start
+    look_ahead(state, start)
     head.queue_start = 0 if start + 1 == len(queue) else start + 1
     head.sweep_left -= 1
     engine.queued[queue[start]] = 0
     return queue[start]
+
+
+@inlined
+def has_choice(state: np.ndarray, node: np.uint32) -> bool:
+    """Take a node in hand, unless it has company in refining, and say whether it has anywhere to go."""
+    engine = open_engine(state)
+    if engine.head.phase == REFINING and engine.community_size[engine.community[node]] > 1:
+        return False
+    return take_in_hand(state, node) or (can_leave(state) and engine.head.own_link < own_expected(state))
 
 
 @inlined
@@ -108,23 +160,25 @@ def advance(state: np.ndarray) -> bool:
         if head.sweep_left == 0:
             next_sweep(state)
             continue
-        node = _next_in_queue(state)
-        if head.phase == REFINING and engine.community_size[engine.community[node]] > 1:
-            continue
-        if take_in_hand(state, node):
-            return True
-        if can_leave(state) and head.own_link < own_expected(state):
+        if has_choice(state, _next_in_queue(state)):
             return True
     return False
 
 
 @inlined
+def is_unsettled(state: np.ndarray, edge: np.uint32, target: np.uint32, repels: bool) -> bool:
+    """Whether a move of the node in hand to `target` may make the neighbour on this edge want to move."""
+    engine = open_engine(state)
+    return (engine.community[engine.indices[edge]] != target) | (repels and engine.weights[edge] < 0.0)
+
+
+@inlined
 def _requeue_neighbours(state: np.ndarray, target: np.uint32) -> None:
     engine = open_engine(state)
-    queue, end = engine.queue, engine.head.queue_end
+    queue, end, repels = engine.queue, engine.head.queue_end, engine.head.repels
     for edge in edges_in_hand(state):
         queue[end] = neighbour = engine.indices[edge]
-        affected = (engine.community[neighbour] != target) & (engine.queued[neighbour] == 0)
+        affected = is_unsettled(state, edge, target, repels) & (engine.queued[neighbour] == 0)
         engine.queued[neighbour] |= affected
         end = np.uint32(end + affected)
         end = np.uint32(0) if end == len(queue) else end
@@ -132,22 +186,36 @@ def _requeue_neighbours(state: np.ndarray, target: np.uint32) -> None:
 
 
 @inlined
+def transfer(state: np.ndarray, node: np.uint32, target: np.uint32) -> None:
+    """Put a node into another community, and change the two communities' sums."""
+    engine, (mass, countermass) = open_engine(state), masses_of(state, node)
+    own, engine.community[node] = engine.community[node], target
+    engine.community_size[target] += 1
+    engine.community_mass[target] += mass
+    engine.community_size[own] -= 1
+    remaining = max(engine.community_mass[own] - mass, 0.0)
+    # An emptied community must weigh exactly nothing, whatever rounding left behind.
+    engine.community_mass[own] = min(remaining, engine.community_size[own] * 1e200)
+    if has_masses(state):
+        sums = engine.community_countermass
+        sums[target] += countermass
+        sums[own] = (sums[own] - countermass) * (engine.community_size[own] > 0)
+
+
+@inlined
 def relocate(state: np.ndarray, target: np.uint32, link: float) -> None:
     """Put the node in hand into another community, and queue nothing."""
     engine = open_engine(state)
     head = engine.head
-    own, degree = engine.community[head.node], degree_in_hand(state)
+    own, (mass, countermass) = engine.community[head.node], masses_of(state, head.node)
     if head.phase == MOVING:
         head.inside += 2 * (link - head.own_link)
-        head.squares += 2 * degree * (engine.community_degree[target] - engine.community_degree[own] + degree)
-    engine.community[head.node] = target
+        head.squares += 2 * mass * (engine.community_mass[target] - engine.community_mass[own] + mass)
+        if has_masses(state):
+            sums = engine.community_countermass
+            head.squares -= 2 * countermass * (sums[target] - sums[own] + countermass)
     head.n_unused -= engine.community_size[target] == 0
-    engine.community_size[target] += 1
-    engine.community_degree[target] += degree
-    engine.community_size[own] -= 1
-    remaining = max(engine.community_degree[own] - degree, 0.0)
-    # An emptied community must weigh exactly nothing, whatever rounding left behind.
-    engine.community_degree[own] = min(remaining, engine.community_size[own] * 1e200)
+    transfer(state, head.node, target)
     engine.unused[head.n_unused] = own
     head.n_unused += engine.community_size[own] == 0
 
@@ -185,7 +253,7 @@ def list_options(state: np.ndarray, most: int) -> int:
     engine = open_engine(state)
     option, option_link, count = engine.option, engine.option_link, np.uint32(1)
     option[0], option_link[0] = engine.community[engine.head.node], engine.head.own_link
-    engine.option_expected[0], pull = own_expected(state), _pull(state)
+    engine.option_expected[0], pulls, general = own_expected(state), _pulls(state), has_masses(state)
     if can_leave(state):
         option[1], option_link[1], engine.option_expected[1] = _empty_community(state), 0.0, 0.0
         count = np.uint32(2)
@@ -194,8 +262,8 @@ def list_options(state: np.ndarray, most: int) -> int:
         other = engine.community[engine.indices[edge]]
         link, engine.link[other] = engine.link[other], 0.0
         option[count], option_link[count] = other, link
-        engine.option_expected[count] = pull * engine.community_degree[other]
-        count = np.uint32(count + (link > 0.0))
+        engine.option_expected[count] = _expected(state, pulls, other, general)
+        count = np.uint32(count + (link != 0.0))
     if count > most:
         _keep_best_options(state, first, count, np.uint32(most))
     return most if count > most else int(np.int64(count))
@@ -208,21 +276,39 @@ def staying_gain(state: np.ndarray) -> float:
 
 
 @inlined
-def best_option(state: np.ndarray, best: float) -> tuple[np.uint32, float, float]:
-    """The first option of the largest gain, its link and that gain, if staying is worth `best`."""
+def _best_option(state: np.ndarray, best: float, general: bool) -> tuple[np.uint32, float, float]:
     engine = open_engine(state)
-    choice, chosen_link, pull = engine.community[engine.head.node], engine.head.own_link, _pull(state)
+    choice, chosen_link, pulls = engine.community[engine.head.node], engine.head.own_link, _pulls(state)
     if best < 0.0 and can_leave(state):
         choice, chosen_link, best = _empty_community(state), 0.0, 0.0
     # A community met again has no link left and cannot win. That is quicker than listing each once.
     for edge in edges_in_hand(state):
         other = engine.community[engine.indices[edge]]
         link, engine.link[other] = engine.link[other], 0.0
-        gain = link - pull * engine.community_degree[other]
+        gain = link - _expected(state, pulls, other, general)
+        gain = -np.inf if general and link == 0.0 else gain  # it could, where links are negative
         choice = other if gain > best else choice
         chosen_link = link if gain > best else chosen_link
         best = max(best, gain)
     return choice, chosen_link, best
+
+
+@inlined
+def best_option(state: np.ndarray, best: float) -> tuple[np.uint32, float, float]:
+    """The first option of the largest gain, its link and that gain, if staying is worth `best`."""
+    # Each call is compiled to a loop of its own, which asks no more.
+    if has_masses(state):
+        return _best_option(state, best, np.bool_(True))
+    return _best_option(state, best, np.bool_(False))
+
+
+@inlined
+def restless_choice(state: np.ndarray, push: float) -> tuple[np.uint32, float]:
+    """Louvain's rule, but in a level's first sweep staying loses this share of its links."""
+    head, staying = open_engine(state).head, staying_gain(state)
+    if head.sweep == 0 and head.phase == MOVING:
+        staying -= push / 2 * (head.own_link + own_expected(state))
+    return best_option(state, staying)[:2]
 
 
 @inlined
@@ -242,18 +328,35 @@ def run_greedy(state: np.ndarray, max_decisions: int) -> bool:
     return False
 
 
+@inlined
+def _choice_among_all(state: np.ndarray, n_listed: int) -> tuple[np.uint32, float]:
+    """The greedy choice, where the communities listed in `option` may draw a node with no link to them."""
+    engine, pulls = open_engine(state), _pulls(state)
+    own = far = engine.community[engine.head.node]
+    highest = staying_gain(state)
+    for other in engine.option[: n_listed * (pulls[1] > 0.0)]:
+        gain = -_expected(state, pulls, other, np.bool_(True))
+        if gain > max(highest, 0.0) and other != own and engine.link[other] == 0.0:
+            far, highest = other, gain
+    choice, link, _ = best_option(state, highest)
+    return (far, 0.0) if choice == own else (choice, link)
+
+
 @lean_kernel
 def settling_sweep(state: np.ndarray) -> bool:
     """Make each greedy move that gains, staying on the level. False if there was none.
 
     The first sweep after `begin` visits every node, and later ones only those on a community's border.
     """
-    engine, moved = open_engine(state), False
+    engine, moved, n_listed = open_engine(state), False, 0
+    for community in range(engine.head.n_nodes if engine.head.repels else np.uint32(0)):
+        engine.option[n_listed] = community
+        n_listed += engine.community_countermass[community] > 0.0
     for node in range(engine.head.n_nodes):
         if engine.queued[node]:
             engine.queued[node] = on_border = take_in_hand(state, np.uint32(node))
-            if on_border or engine.head.own_link < own_expected(state):
-                choice, link = greedy_choice(state)
+            if on_border or n_listed or engine.head.own_link < own_expected(state):
+                choice, link = _choice_among_all(state, n_listed) if n_listed else greedy_choice(state)
                 moved |= choice != engine.community[node]
                 move(state, choice, link)
     return moved

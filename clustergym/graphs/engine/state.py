@@ -7,7 +7,9 @@ import numpy as np
 from clustergym.core.compiled.arena import Layout, record
 from clustergym.core.compiled.jit import inlined, lean_kernel
 
-MOVING, REFINING, FINISHED = 0, 1, 2
+#: Only a level that is left to threads rests in `CONTRACTING`.
+MOVING, REFINING, FINISHED, CONTRACTING = 0, 1, 2, 3
+NONE = np.uint32(2**32 - 1)
 MAX_LEVELS = 24
 #: A level ends after this many visits per node, and a pass after twice as many per node of the input.
 MAX_SWEEPS = 24
@@ -26,7 +28,7 @@ HEAD = record(
     null_scale=np.float64,  # resolution over total degree
     total_degree=np.float64,
     inside=np.float64,  # the part of the total degree that is inside communities
-    squares=np.float64,  # the sum of the communities' squared degrees
+    squares=np.float64,  # the sum of the communities' squared masses, less that of their countermasses
     modularity_before_sweep=np.float64,
     own_link=np.float64,
     node=np.uint32,  # in hand
@@ -39,6 +41,8 @@ HEAD = record(
     phase=np.uint8,
     refines=np.bool_,  # Leiden-type dynamics: refinement, and leaving for an empty community
     from_singletons=np.bool_,  # whether this pass began with every node alone
+    repels=np.bool_,  # some weights are negative
+    on_threads=np.bool_,  # a `Crew` queues the nodes, contracts the level and counts `inside`
     level=np.int64,
     sweep=np.int64,  # within the phase
     sweeps_begun=np.int64,  # in the whole run
@@ -50,7 +54,9 @@ HEAD = record(
     n_input_nodes=np.int64,
     work=np.float64,  # about how many edges were read: a cost that does not depend on the machine
     mean_weight=np.float64,
-    loop_degree=np.float64,
+    always_inside=np.float64,  # the part of `inside` that no move changes
+    link_degree=np.float64,  # the most that moves can add to it, less the negative weights
+    n_groups=np.int64,  # while contracting
 )
 Indices = Annotated[np.ndarray, np.uint32]
 Floats = Annotated[np.ndarray, np.float64]
@@ -60,6 +66,8 @@ class Engine(NamedTuple):
     """The CSR arrays hold three graphs end to end: the input, and two that coarser levels alternate in.
 
     They have no self-loops and no zero weights, and weights are divided by the input's largest.
+    Masses are those of `graphs.objective`, times the total degree. Under plain modularity a node's mass is
+    its degree, and the arrays of masses and countermasses are empty.
     """
 
     head: Annotated[Any, HEAD]
@@ -70,10 +78,16 @@ class Engine(NamedTuple):
     queued: Annotated[np.ndarray, np.uint8]
     community: Indices  # per node; while refining, its subcommunity
     link: Floats  # per community: weight to the node in hand
-    community_degree: Floats
+    community_mass: Floats
+    community_countermass: Floats
     community_size: Indices
     unused: Indices  # a stack of empty communities
-    degree: Floats
+    degree: Floats  # with every weight taken as positive
+    mass: Floats
+    countermass: Floats
+    tied: (
+        Indices  # if any node is fixed: `NONE` for a free one, and on the input the next in its group's ring
+    )
     indptr: Indices
     indices: Indices
     weights: Floats
@@ -81,6 +95,7 @@ class Engine(NamedTuple):
     level_start: Annotated[np.ndarray, np.int64]  # of each level in `parent`
     labels: Indices  # per input node, as `read_labels` left them
     pieces: Indices  # per input node, as `split_into_pieces` left them
+    piece_squares: Floats  # per first node of a piece
     scratch: Indices
     parent: Indices  # per node of each finished level: its node on the next
 
@@ -103,11 +118,31 @@ def mean_neighbours(state: np.ndarray) -> float:
     return (engine.indptr[first + count] - engine.indptr[first]) / count
 
 
-def engine_lengths(n_nodes: int, n_arcs: int) -> dict[str, int]:
+@inlined
+def has_masses(state: np.ndarray) -> bool:
+    """False under plain modularity, whose loops then read less."""
+    return len(open_engine(state).mass) > 0
+
+
+@inlined
+def masses_of(state: np.ndarray, node: np.uint32) -> tuple[float, float]:
+    """The mass and the countermass of a node of the current level."""
+    engine = open_engine(state)
+    row = engine.head.first_row + node
+    if has_masses(state):
+        return engine.mass[row], engine.countermass[row]
+    return engine.degree[row], 0.0
+
+
+def engine_lengths(n_nodes: int, n_arcs: int, with_masses: bool, with_fixed: bool) -> dict[str, int]:
     """Array lengths for a graph; spare entries let loops write first and decide afterwards."""
     rows = n_nodes + 2
     return dict.fromkeys(Engine._fields[1:], rows) | {
         "degree": 3 * rows,
+        "mass": 3 * rows * with_masses,
+        "countermass": 3 * rows * with_masses,
+        "community_countermass": rows * with_masses,
+        "tied": 3 * rows * with_fixed,
         "indptr": 3 * rows,
         "indices": 3 * (n_arcs + 1),
         "weights": 3 * (n_arcs + 1),

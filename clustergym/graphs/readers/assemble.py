@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from clustergym.core.errors import InputError
-from clustergym.graphs.graph import DirectedGraphError, Graph
+from clustergym.graphs.graph import Graph
 from clustergym.graphs.readers.options import GraphOptions
 from clustergym.graphs.readers.source import Source
 from clustergym.graphs.readers.spelling import typed_names
@@ -33,8 +33,34 @@ def from_matrix(matrix: Any, options: GraphOptions, rows: Names = (), columns: N
     rows, weights = rows or range(matrix.shape[0]), None if options.weight is None else values
     if options.bipartite:
         nodes = two_sides(rows, columns or range(matrix.shape[1]))
-        return Graph.from_edges(tails, heads + len(rows), weights, nodes=nodes)
-    return Graph.from_arcs(tails, heads, weights, nodes=rows, undirected=options.undirected)
+        return edge_graph(tails, heads + len(rows), weights, nodes, options)
+    return matrix_graph(tails, heads, weights, rows, options)
+
+
+def edge_graph(sources: Any, targets: Any, weights: Any, nodes: Names, options: GraphOptions) -> Graph:
+    """Of edges that declare no direction, but whose ends have an order."""
+    if options.directed:
+        return arc_graph(sources, targets, weights, nodes, options)
+    return Graph.from_edges(sources, targets, weights, nodes=nodes, signed=options.signed)
+
+
+def arc_graph(tails: Any, heads: Any, weights: Any, nodes: Names, options: GraphOptions) -> Graph:
+    """Of arcs: a directed graph, unless they are symmetric or the options say otherwise."""
+    directions = {"undirected": options.undirected, "directed": options.directed}
+    return Graph.from_arcs(tails, heads, weights, nodes=nodes, signed=options.signed, **directions)
+
+
+def matrix_graph(rows: Any, columns: Any, weights: Any, nodes: Names, options: GraphOptions) -> Graph:
+    """As `arc_graph`. But one triangle alone is also how symmetric matrices are stored."""
+    if not (options.directed or options.undirected) and (rows < columns).any() != (rows > columns).any():
+        graph = Graph.from_arcs(rows, columns, weights, nodes=nodes, signed=options.signed)
+        if not graph.is_directed:  # the entries are no more than rounding
+            return graph
+        raise InputError(
+            "the matrix has entries on one side of its diagonal only; if it is half of a symmetric one, "
+            "pass undirected=True (--undirected), or else directed=True (--directed)"
+        )
+    return arc_graph(rows, columns, weights, nodes, options)
 
 
 def two_sides(left: Names, right: Names) -> list[str]:
@@ -48,22 +74,25 @@ def mixed_graph(
     weights: np.ndarray,
     directed: np.ndarray,
     nodes: Sequence[Hashable],
-    undirected: bool,
+    options: GraphOptions,
 ) -> Graph:
-    """A graph of edges and arcs. The arcs must be symmetric among themselves, unless `undirected`."""
+    """A graph of edges and arcs. If the arcs are not symmetric, an edge is an arc each way."""
     if directed.all():
-        return Graph.from_arcs(sources, targets, weights, nodes=nodes, undirected=undirected)
-    added = Graph.from_edges(sources, targets, weights, nodes=nodes)
+        return arc_graph(sources, targets, weights, nodes, options)
+    added = edge_graph(sources, targets, weights, nodes, options)
     if not directed.any():
         return added
-    try:
-        Graph.from_arcs(sources[directed], targets[directed], weights[directed], nodes=nodes)
-    except DirectedGraphError:
-        if undirected:
-            return added
-        raise
-    halved = np.where(directed & (sources != targets), weights / 2, weights)
-    return Graph.from_edges(sources, targets, halved, nodes=nodes)
+    arcs = Graph.from_arcs(
+        sources[directed], targets[directed], weights[directed], nodes=nodes, signed=options.signed
+    )
+    if not (arcs.is_directed or options.directed):
+        halved = np.where(directed & (sources != targets), weights / 2, weights)
+        return edge_graph(sources, targets, halved, nodes, options)
+    if options.undirected:
+        return added
+    back = ~directed & (sources != targets)
+    ends = np.append(sources, targets[back]), np.append(targets, sources[back])
+    return arc_graph(*ends, np.append(weights, weights[back]), nodes, options)
 
 
 class Listing:
@@ -107,4 +136,4 @@ class Listing:
                 weights[at] = source.weight_value(str(data[weight]), line)
         names = typed_names(labels if len(set(filter(None, labels))) == len(self.index) else list(self.index))
         with source.building(lambda at: edges[at][4]):
-            return mixed_graph(sources, targets, weights, directed, names, source.options.undirected)
+            return mixed_graph(sources, targets, weights, directed, names, source.options)

@@ -67,7 +67,11 @@ def read_graph(path: PathLike, **reading: Any) -> Graph:
             options.refuse(f"{name} files", "source", "target")
         if options.bipartite and name not in ("mat", *_TABLES):
             options.refuse(f"{name} files", "bipartite")
-    return getattr(importlib.import_module(f"clustergym.graphs.readers.{module}"), function or "read")(source)
+    graph = getattr(importlib.import_module(f"clustergym.graphs.readers.{module}"), function or "read")(
+        source
+    )
+    with source.building():
+        return graph.scored_by(options.objective or "modularity")
 
 
 def is_another_format(ending: str) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from clustergym.graphs.graph import Graph
-from clustergym.graphs.readers.assemble import Listing, mixed_graph
+from clustergym.graphs.readers.assemble import Listing, edge_graph, mixed_graph
 from clustergym.graphs.readers.source import Source
 from clustergym.graphs.readers.spelling import load_columns, typed_names
 
@@ -18,17 +18,19 @@ def _rows(source: Source, separator: str) -> Iterator[tuple[int, list[str]]]:
             yield line, [cell.strip() for cell in re.split(separator, text) if cell.strip()]
 
 
-def _from_neighbours(rows: Iterator[list[str]]) -> Graph:
+def _from_neighbours(source: Source, rows: Iterator[list[str]]) -> Graph:
     """Each row is a node and its neighbours. A pair counts once."""
     index: dict[str, int] = {}
     numbered = ([index.setdefault(name, len(index)) for name in names] for names in rows)
     ends = np.array([(row[0], other) for row in numbered for other in row[1:]], np.uint32).reshape(-1, 2)
-    return Graph.from_edges(ends[:, 0], ends[:, 1], nodes=typed_names(list(index))).without_weights()
+    return edge_graph(
+        ends[:, 0], ends[:, 1], None, typed_names(list(index)), source.options
+    ).without_weights()
 
 
 def read_adjacency_list(source: Source) -> Graph:
     rows = _rows(source, re.escape(source.options.delimiter or "") or r"[\s,;]")
-    return _from_neighbours([cells[0].removesuffix(":"), *cells[1:]] for _, cells in rows if cells)
+    return _from_neighbours(source, ([cells[0].removesuffix(":"), *cells[1:]] for _, cells in rows if cells))
 
 
 def read_sif(source: Source) -> Graph:
@@ -39,7 +41,7 @@ def read_sif(source: Source) -> Graph:
 
     # Cytoscape's rule: names may hold spaces only in a file that has a tab.
     return _from_neighbours(
-        without_relation(*row) for row in _rows(source, "\t" if "\t" in source.text else " ")
+        source, (without_relation(*row) for row in _rows(source, "\t" if "\t" in source.text else " "))
     )
 
 
@@ -69,7 +71,7 @@ def read_dimacs(source: Source) -> Graph:
     weighted, nodes = weights and source.options.weight is not None, range(1, n_nodes + 1)
     with source.building(lambda edge: rows[edge][0]):
         given = weights[0] if weighted else np.ones(len(rows))
-        graph = mixed_graph(tails - 1, heads - 1, given, kinds == "a", nodes, source.options.undirected)
+        graph = mixed_graph(tails - 1, heads - 1, given, kinds == "a", nodes, source.options)
     return graph if weighted else graph.without_weights()
 
 

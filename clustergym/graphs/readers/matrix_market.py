@@ -7,6 +7,7 @@ from itertools import islice
 import numpy as np
 
 from clustergym.graphs.graph import Graph
+from clustergym.graphs.readers.assemble import edge_graph, matrix_graph
 from clustergym.graphs.readers.source import Source
 from clustergym.graphs.readers.spelling import COUNT, load_columns
 
@@ -55,8 +56,8 @@ def read(source: Source) -> Graph:
     nodes = range(1, n_nodes + 1)
     with source.building(line_of):
         if symmetric:
-            return Graph.from_edges(rows, cols, weights, nodes=nodes)
-        return Graph.from_arcs(rows, cols, weights, nodes=nodes, undirected=source.options.undirected)
+            source.options.refuse("a symmetric matrix", "directed")
+        return (edge_graph if symmetric else matrix_graph)(rows, cols, weights, nodes, source.options)
 
 
 def _content(source: Source) -> Iterator[tuple[int, str]]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from clustergym.graphs.graph import Graph
+from clustergym.graphs.readers.assemble import arc_graph
 from clustergym.graphs.readers.source import Source
 
 _HEADER = re.compile(r"([0-9]{1,30})\s+([0-9]{1,30})(?:\s+([01]{1,3})(?:\s+([0-9]{1,9}))?)?")
@@ -53,8 +54,16 @@ def read(source: Source) -> Graph:
         raise source.error(f"{n_nodes:,} nodes and {n_edges:,} edges are declared, but {found}", header_line)
     weights = values[1::2] if has_weights and source.options.weight is not None else None
     with source.building(line_of):
-        nodes = range(1, n_nodes + 1)
-        return Graph.from_arcs(sources, targets, weights, nodes=nodes, undirected=source.options.undirected)
+        graph = arc_graph(sources, targets, weights, range(1, n_nodes + 1), source.options)
+    if graph.is_directed and not source.options.directed:  # the format has no directions
+        matrix = graph.to_scipy()
+        tail, head = (int(ends[0]) for ends in (matrix > matrix.T).nonzero())
+        raise source.error(
+            f"node {head + 1} does not list node {tail + 1} as that lists it; pass directed=True "
+            "(--directed), or undirected=True (--undirected) to add the two directions' weights",
+            int(line_numbers[tail]),
+        )
+    return graph
 
 
 def _node_lines(source: Source, lines: Iterator[tuple[int, str]], n_leading: int) -> tuple[np.ndarray, ...]:

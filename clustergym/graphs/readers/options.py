@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from clustergym.core.options import ReadingOptions
+from clustergym.core.errors import InputError
+from clustergym.core.options import ReadingOptions, one_of
+from clustergym.graphs.objective import OBJECTIVES
 
 UNWEIGHTED_ADVICE = "; to ignore the weights, pass weight=None (--unweighted)"
 ENDS_ADVICE = "name the two ends with source= and target= (--source, --target)"
@@ -13,7 +15,7 @@ class GraphOptions(ReadingOptions):
     """The keywords of `read_graph`, `as_graph`, `cluster`, `louvain` and `modularity`.
 
     Args:
-        undirected: accept a directed graph by adding its two directions' weights.
+        undirected: add the two directions' weights of a directed graph, which is otherwise kept as one.
         weight: the column or attribute that holds the weights; None ignores them.
         source: in a table, the column of each edge's first end: its title, or its position from 0.
         target: likewise, of the other end.
@@ -23,6 +25,9 @@ class GraphOptions(ReadingOptions):
         encoding: of a text file.
         delimiter: what separates a text table's cells; " " is any run of blanks.
         header: whether a text table's first row holds titles.
+        directed: each edge leads from its first end to its second, in input that declares no direction.
+        objective: what communities are scored by: "modularity", "cpm", "bipartite" for Barber's modularity,
+            or "signed", which takes negative weights. By default a `Graph` keeps its own.
 
     Example:
         clustergym.cluster("papers.csv", source="citing", target="cited", weight=None)
@@ -37,6 +42,20 @@ class GraphOptions(ReadingOptions):
     encoding: str = "utf-8-sig"
     delimiter: str | None = None
     header: bool | None = None
+    directed: bool = False
+    objective: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.directed and self.undirected:
+            raise InputError("give directed=True (--directed) or undirected=True (--undirected), not both")
+        if self.objective is not None:
+            one_of("objective (--objective)", self.objective, OBJECTIVES)
+
+    @property
+    def signed(self) -> bool:
+        """Whether weights may be negative."""
+        return self.objective == "signed"
 
     @property
     def names_weight(self) -> bool:

@@ -117,7 +117,7 @@ class _Network:
         tails, heads, directed, lines = np.asarray(self.links).reshape(-1, 4).T
         weights, source = np.asarray(self.weights), self.source
         with source.building(lambda link: int(lines[link])):
-            return mixed_graph(tails, heads, weights, directed == 1, self._names(), source.options.undirected)
+            return mixed_graph(tails, heads, weights, directed == 1, self._names(), source.options)
 
     def _names(self) -> Sequence[Any]:
         numbers = range(self.first_number, self.first_number + self.n_nodes)

@@ -30,6 +30,10 @@ def _type(values: np.ndarray, whole: str) -> str:
     return {"i": whole, "u": whole, "f": "double"}.get(values.dtype.kind, "string")
 
 
+def _direction(graph: Graph) -> str:
+    return "directed" if graph.is_directed else "undirected"
+
+
 def _edges(graph: Graph, ids: list[str]) -> Iterator[tuple[str, float]]:
     for source, target, weight in zip(*(column.tolist() for column in graph.edges()), strict=True):
         yield f"source={ids[source]} target={ids[target]}", weight
@@ -38,7 +42,7 @@ def _edges(graph: Graph, ids: list[str]) -> Iterator[tuple[str, float]]:
 def gexf_lines(graph: Graph, columns: Columns) -> Iterator[str]:
     ids = [*map(quoteattr, _names(graph))]
     yield f'{_DECLARATION}<gexf xmlns="http://www.gexf.net/1.2draft" version="1.2">\n'
-    yield '<graph defaultedgetype="undirected" mode="static">\n<attributes class="node">\n'
+    yield f'<graph defaultedgetype="{_direction(graph)}" mode="static">\n<attributes class="node">\n'
     for at, (title, values) in enumerate(columns.items()):
         yield f'<attribute id="{at}" title={quoteattr(title)} type="{_type(values, "integer")}"/>\n'
     yield "</attributes>\n<nodes>\n"
@@ -58,7 +62,7 @@ def graphml_lines(graph: Graph, columns: Columns) -> Iterator[str]:
         kind = _type(values, "int")
         yield f'<key id="d{at}" for="node" attr.name={quoteattr(title)} attr.type="{kind}"/>\n'
     yield '<key id="weight" for="edge" attr.name="weight" attr.type="double"/>\n'
-    yield '<graph edgedefault="undirected">\n'
+    yield f'<graph edgedefault="{_direction(graph)}">\n'
     for name, *row in zip(ids, *(values.tolist() for values in columns.values()), strict=True):
         cells = "".join(f'<data key="d{at}">{escape(str(cell))}</data>' for at, cell in enumerate(row))
         yield f"<node id={name}>{cells}</node>\n"

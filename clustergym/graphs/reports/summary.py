@@ -21,6 +21,7 @@ class Summary(NamedTuple):
 def summarise(graph: Graph, labels: np.ndarray, n_leading: int = 3) -> Summary:
     """As `Partition.summary` describes it."""
     n_leading, sizes = whole_number("n_leading", n_leading, 0), np.bincount(labels)
+    graph = graph.as_plain()
     sources, targets, weights = graph.edges()
     ends, weights = np.append(sources, targets), np.tile(weights / largest_weight(graph), 2)
     within = np.tile(labels[sources] == labels[targets], 2)

@@ -103,7 +103,7 @@ def merged(graph: Graph, labels: np.ndarray, resolution: float, min_size: int, w
     sizes = np.bincount(labels)
     if len(sizes) <= wanted and sizes.min() >= min_size:
         return labels
-    ends, others, weights = graph.quotient(labels).edges()
+    ends, others, weights = graph.quotient(labels).as_plain().edges()
     into = _merge(
         ends.astype(np.int64), others.astype(np.int64), weights, sizes, resolution, min_size, wanted
     )

@@ -24,7 +24,7 @@ from clustergym.graphs.engine.levels import (
     return_to_input,
     sort_by_group,
 )
-from clustergym.graphs.engine.moves import advance, best_option, move, own_expected, run_greedy, staying_gain
+from clustergym.graphs.engine.moves import advance, move, restless_choice, run_greedy
 from clustergym.graphs.engine.start import begin
 from clustergym.graphs.engine.state import (
     MOVING,
@@ -212,7 +212,7 @@ def _anneal_once(state: np.ndarray) -> None:
 
 @lean_kernel
 def run_operation(state: np.ndarray, max_decisions: int) -> bool:
-    """False if it stopped at `max_decisions` and can be called again."""
+    """False if it stopped at `max_decisions`, or between two passes, and can be called again."""
     search = open_search(state)
     head, level = search.head, open_engine(search.engine).head
     while max_decisions > 0:
@@ -221,13 +221,8 @@ def run_operation(state: np.ndarray, max_decisions: int) -> bool:
             max_decisions -= level.n_nodes
             continue
         if not advance(search.engine):
-            if _end_pass(state):
-                return True
-            continue
-        staying = staying_gain(search.engine)
-        if level.sweep == 0 and level.phase == MOVING:
-            staying -= head.push * (level.own_link + own_expected(search.engine)) / 2
-        target, link, _ = best_option(search.engine, staying)
+            return _end_pass(state)
+        target, link = restless_choice(search.engine, head.push)
         move(search.engine, target, link)
         max_decisions -= 1
         if head.temperature > 0 and head.annealed_level != level.level and level.phase == MOVING:

@@ -15,10 +15,10 @@ import numpy as np
 
 from clustergym.core.compiled.network import Network, workspace
 from clustergym.graphs.classic import DECISIONS_PER_CALL
+from clustergym.graphs.engine.crew import Crew
 from clustergym.graphs.engine.gated import run_gated
-from clustergym.graphs.engine.levels import split_into_pieces
-from clustergym.graphs.engine.moves import run_greedy, settling_sweep
-from clustergym.graphs.engine.start import SINGLETONS, begin, loaded_engine
+from clustergym.graphs.engine.moves import run_greedy
+from clustergym.graphs.engine.start import SINGLETONS, begin
 from clustergym.graphs.engine.state import ENGINE, VISIT_COST
 from clustergym.graphs.graph import Graph
 from clustergym.graphs.partition import Partition, overlay
@@ -34,6 +34,8 @@ RECOMBINING_SHARE, RECOMBINING_PASSES = 0.3, 3
 DENSE = 40
 #: Modularities this close may differ by rounding alone.
 SAME = 1e-12
+#: Threads stir where the engine would anneal, with this much push for each degree of temperature.
+PUSH_PER_DEGREE = 2.0
 
 
 class Decider(NamedTuple):
@@ -42,11 +44,11 @@ class Decider(NamedTuple):
     #: From an observation of LouvainSearch-v0 to one of `n_slots` operations. It takes the network's place.
     policy: Callable[[np.ndarray], int] | None = None
 
-    def load(self, graph: Graph, resolution: float) -> np.ndarray:
+    def load(self, crew: Crew, resolution: float) -> np.ndarray:
         """The arena that its episodes run in."""
         if self.policy:
-            return loaded_search(graph, resolution, self.n_slots)
-        return loaded_engine(graph, resolution)
+            return loaded_search(crew.graph, resolution, self.n_slots, crew.claim, crew.load)
+        return crew.load(crew.graph, resolution)
 
     def best_episode_length(self, graph: Graph) -> float:
         """Chosen for each decider on generated graphs: the greedy rule stalls much sooner."""
@@ -90,46 +92,65 @@ class Search:
             if result and all(abs(result.modularity - kept.modularity) > SAME for kept in self.pool):
                 self.pool = sorted([*self.pool, result], key=lambda each: -each.modularity)[:POOL]
 
-    def finish(self, classic: Partition) -> Partition:
+    def finish(self, classic: Partition, crew: Crew | None = None) -> Partition:
         """The best found, or `classic` if nothing beats it, after every single move that gains."""
-        beaten = self.pool and self.pool[0].modularity > classic.modularity + SAME
+        beaten = self.pool and self.pool[0].modularity > classic.quality + SAME
         best = self.pool[0].partition if beaten else classic
-        engine, labels = loaded_engine(self.graph, self.resolution), best.labels
-        while True:  # splitting a community that the moves have cut opens new moves
-            begin(engine, np.uint64(0), True, 1, labels.astype(np.uint32))
-            if not settling_sweep(engine):
-                return Partition(self.graph, labels, self.resolution, best._parents)
-            while settling_sweep(engine):
-                pass
-            labels = Partition.from_engine(self.graph, self.resolution, engine).labels
+        crew, found = (
+            crew or Crew(self.graph),
+            Partition(self.graph, best.labels, self.resolution, best._parents),
+        )
+        engine = crew.load(self.graph, self.resolution)
+        while crew.settle(found.labels):  # splitting a community that the moves have cut opens new moves
+            crew.split_into_pieces(engine)
+            found.labels = Partition.from_pieces(self.graph, self.resolution, engine).labels
+        return found
 
 
 class Worker:
-    def __init__(self, search: Search, rng: np.random.Generator, deadline: float = math.inf) -> None:
-        self.search, self.rng, self.deadline = search, rng, deadline
-        self.engine = search.decider.load(search.graph, search.resolution)
+    """With a `crew`, the passes that a policy chooses run on its threads."""
+
+    def __init__(
+        self, search: Search, rng: np.random.Generator, deadline: float = math.inf, crew: Crew | None = None
+    ) -> None:
+        self.search, self.rng, self.deadline, self.crew = search, rng, deadline, crew or Crew(search.graph)
+        self.engine = search.decider.load(self.crew, search.resolution)
+
+    def _crew_for(self, graph: Graph) -> Crew:
+        return self.crew if graph is self.crew.graph else Crew(graph)
 
     def _must_stop(self) -> bool:
         return self.search.stop.is_set() or time.monotonic() >= self.deadline
 
     def _result(self, graph: Graph, engine: np.ndarray) -> Result:
-        return Result(
-            split_into_pieces(engine)[0], Partition.from_pieces(graph, self.search.resolution, engine)
-        )
+        reached = self._crew_for(graph).split_into_pieces(engine)[0]
+        return Result(reached, Partition.from_pieces(graph, self.search.resolution, engine))
+
+    def _operate(self, crew: Crew, state: np.ndarray, operation: int) -> bool:
+        """False if it had to stop."""
+        head, on_cores = SEARCH.view(state, "head"), None
+        crew.take_over()
+        operations.start_operation(state, operation)
+        while not self._must_stop():
+            if on_cores != head["on_cores"]:  # a pass begins
+                on_cores, push = head["on_cores"], head["push"] + PUSH_PER_DEGREE * head["temperature"]
+                if not crew.run_large_levels(push, self._must_stop):
+                    break
+            if operations.run_operation(state, DECISIONS_PER_CALL):
+                return True
+        crew.give_up()
+        return False
 
     def _steered_episode(self, graph: Graph, state: np.ndarray, budget: int, labels: np.ndarray) -> Result:
         """An episode of LouvainSearch-v0. If it must stop, it gives up the operation under way."""
         _, n_slots, policy = self.search.decider
         assert policy
+        crew = self._crew_for(graph)
         operations.begin_search(state, np.uint64(self.rng.bit_generator.random_raw()), float(budget), labels)
         head, engine, started = SEARCH.view(state, "head"), SEARCH.view(state, "engine"), time.monotonic()
         while not (operations.is_spent(state) or self._must_stop()):
             observe(state, observation := np.empty(n_slots * len(FEATURES), np.float32))
-            operations.start_operation(state, policy(observation))
-            while not (finished := operations.run_operation(state, DECISIONS_PER_CALL)):
-                if self._must_stop():
-                    break
-            if not finished:
+            if not self._operate(crew, state, policy(observation)):
                 break
             if self.deadline < math.inf:  # a policy settles down at the end, so a late episode is shortened
                 in_time = head["work"] * (self.deadline - started) / (time.monotonic() - started + 1e-9)
@@ -167,7 +188,7 @@ class Worker:
         labels = np.empty(coarse.n_nodes, np.uint32)
         labels[cells] = parents[0]
         affordable = RECOMBINING_SHARE * episode_passes * _pass_cost(graph) / _pass_cost(coarse)
-        engine = self.search.decider.load(coarse, self.search.resolution)
+        engine = self.search.decider.load(Crew(coarse), self.search.resolution)
         found = self._episode(coarse, engine, int(np.clip(affordable, 2, 100)), labels)
         if found:
             labels = found.partition.labels[cells].astype(np.uint32)
@@ -208,7 +229,7 @@ class Worker:
                 return
         # Dense groups, once merged, are hard to part, and Louvain mostly merges other ones.
         if len(search.graph.indices) >= DENSE * search.graph.n_nodes and not from_classic:
-            search.offer(Result(classic.modularity, classic))
+            search.offer(Result(classic.quality, classic))
             if len(search.pool) > 1:
                 self._recombine(RECOMBINING_PASSES)
 

@@ -14,7 +14,9 @@ from clustergym.graphs.engine.moves import run_greedy
 from clustergym.graphs.engine.start import SINGLETONS, begin, loaded_engine, plan
 from clustergym.graphs.engine.state import ENGINE
 from clustergym.graphs.graph import Graph
+from clustergym.graphs.labels import with_fixed
 from clustergym.graphs.partition import Partition, overlay
+from clustergym.graphs.quality import check_plain
 from clustergym.graphs.search.agreement import adjusted_rand, sorted_by_label
 
 #: Resolutions are powers of √2. The finest is at least the first of these, and the coarsest is the second.
@@ -163,6 +165,8 @@ def find_scales(graph: Graph, rng: np.random.Generator) -> Scales:
     Two independent runs take the scales in turn, each going on from its last partition. So neighbouring
     scales agree only where the graph has structure that outlasts both chance and a change of scale.
     """
+    check_plain(with_fixed(graph, None), "choosing the scale", approximates=True)
+    graph = graph.as_plain()
     if not graph.n_edges:
         alone = np.arange(graph.n_nodes, dtype=np.uint32)[None]
         return Scales(graph, np.ones(1), alone, Measures(np.array([graph.n_nodes]), *np.ones((8, 1))))

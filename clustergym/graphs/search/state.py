@@ -69,14 +69,19 @@ FEATURES = (
 _WIDTH, _OWN = len(FEATURES), 2
 
 
-def loaded_search(graph: Graph, resolution: float, n_operations: int, claim: Any = None) -> np.ndarray:
-    """An arena with `graph` in it, ready for `begin_search`. `claim(size)` may supply the memory."""
+def loaded_search(
+    graph: Graph, resolution: float, n_operations: int, claim: Any = None, load: Any = loaded_engine
+) -> np.ndarray:
+    """An arena with `graph` in it, ready for `begin_search`. `claim(size)` may supply the memory.
+
+    `load` does the work of `loaded_engine`.
+    """
     rows = dict.fromkeys(("best", "slack", "unrest"), graph.n_nodes)
     kept = dict.fromkeys(("recent", "runs"), KEPT * graph.n_nodes)
     table, size = SEARCH.table(spent=n_operations, engine=plan(graph).size, **rows, **kept)
     state = np.empty(size, np.uint64) if claim is None else claim(size)
     state[: len(table)] = table
-    loaded_engine(graph, resolution, state[size - plan(graph).size :])
+    load(graph, resolution, state[size - plan(graph).size :])
     return state
 
 

@@ -8,7 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from clustergym.core.running.jobs import run_jobs
-from clustergym.graphs.classic import louvain
+from clustergym.graphs.classic import louvain, run_louvain
+from clustergym.graphs.engine.crew import LARGE, Crew
+from clustergym.graphs.engine.state import VISIT_COST
 from clustergym.graphs.graph import Graph
 from clustergym.graphs.search.pool import Decider, Result, Search, Worker
 
@@ -16,12 +18,16 @@ from clustergym.graphs.search.pool import Decider, Result, Search, Worker
 LONGEST_EPOCH = 30.0
 
 
-def warm_up(decider: Decider) -> None:
+def warm_up(decider: Decider, n_jobs: int = 1) -> None:
     """Kernels load or compile on first use, and that must not eat the time."""
     search = Search(Graph.from_edges([0], [1], nodes=2), 1.0, decider, None, threading.Event())
     classic = louvain(search.graph)
     Worker(search, np.random.default_rng(0)).spend(1, classic)
     search.finish(classic)
+    if n_jobs > 1:
+        ends = np.arange(LARGE // VISIT_COST)
+        with Crew(Graph.from_edges(ends, ends + 1, nodes=len(ends) + 1), n_jobs) as crew:
+            crew.settle(run_louvain(crew, 1.0, 0).labels)
 
 
 def search_on_threads(search: Search, rngs: list[np.random.Generator], seconds: float) -> None:

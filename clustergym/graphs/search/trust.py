@@ -12,7 +12,7 @@ from clustergym.graphs.engine.start import loaded_engine
 from clustergym.graphs.graph import Graph
 from clustergym.graphs.inputs import GraphLike, as_graph
 from clustergym.graphs.partition import Partition, overlay
-from clustergym.graphs.quality import UNDEFINED, modularity
+from clustergym.graphs.quality import UNDEFINED, check_plain, modularity
 from clustergym.graphs.search.granularity import merged
 from clustergym.graphs.search.scales import greedy_labels
 
@@ -128,6 +128,7 @@ def significance(graph: GraphLike, runs: int = 20, seed: int | None = 0, **readi
         significance(networkx.gnm_random_graph(500, 2000, seed=0)).has_structure  # False
     """
     graph = graph.graph if isinstance(graph, Partition) else as_graph(graph, **reading)
+    check_plain(graph, "the test of significance")
     runs, rng = whole_number("runs", runs, 5), np.random.default_rng(stream(seed))
     if not graph.n_edges:
         raise InputError(f"the graph has no edges: {UNDEFINED}")

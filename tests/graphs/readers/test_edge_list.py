@@ -93,9 +93,9 @@ def test_names(save, text, nodes):
         ("Source,Target,Type,Weight\n1,2,Directed,1\n2,1,Directed,4\n2,3,Undirected,1\n", 5),
     ],
 )
-def test_a_declared_direction_needs_the_option(edges, text, weight):
-    with pytest.raises(InputError, match=r"g\.txt.*undirected=True \(--undirected\)"):
-        edges("g.txt", text)
+def test_a_declared_direction_is_kept_or_added(edges, text, weight):
+    back = [(2, 3, 1)] * ("Undirected" in text)  # an edge among arcs is an arc each way
+    assert edges("g.txt", text) == [(1, 2, 1), (1, 2, weight - 1), (2, 3, 1), *back]
     assert edges("g.txt", text, undirected=True) == [(1, 2, weight), (2, 3, 1)]
 
 
@@ -132,7 +132,7 @@ def test_warns(edges, text, doubt):
         ("Source,Target,Weight\n1,2,0,5\n", "line 2: the row has 4 cells"),
         ('a,b\n"b,c\nc,d\n', "line 2: a quotation mark"),
         ("Target,Type,Weight\na,Directed,1\n", "no two columns of nodes"),
-        (";A;B\nA;0;1\nB;2;0\n", "directed"),
+        (";A;B\nA;0;1\nB;0;0\n", "one side of its diagonal.*--undirected.*--directed"),
         (",A,B\nA,0,NA\nB,1,0\n", "line 2: the entry under 'B' 'NA' is not a number"),
         ("Source,Target\n", "no edges"),
         ("from,to\n1,2\n3,NA\n2,3\n", "one is 'NA'"),

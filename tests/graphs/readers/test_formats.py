@@ -108,11 +108,10 @@ def test_reads_what_networkx_writes(save, ending, triples, pattern):
 
 
 @pytest.mark.parametrize("ending", ["gml", "graphml", "gexf", "net"])
-def test_directed_files_need_the_option(save, ending):
+def test_directed_files_keep_their_arcs(save, ending):
     arcs = nx.DiGraph([("a", "b", {"weight": 1.0}), ("b", "a", {"weight": 2.0})])
     WRITERS[ending](arcs, path := save(f"nx.{ending}", ""))
-    with pytest.raises(InputError, match="undirected=True"):
-        read_graph(path)
+    assert nx.utils.graphs_equal(read_graph(path).to_networkx(), arcs)
     assert read_graph(path, undirected=True).weights.tolist() == [3, 3]
     assert read_graph(path, weight=None).weights.tolist() == [1, 1]
 
@@ -207,7 +206,7 @@ def test_damage_gives_a_valid_graph_or_one_clear_error(save, name, edits):
         at = int(share * len(text))
         text = text[:at] + piece + text[at + length :]
     try:
-        matrix = read_graph(save(name, text)).to_scipy()
+        matrix = read_graph(save(name, text)).without_directions().to_scipy()
     except InputError as error:
         assert name in str(error) and "\n" not in str(error)
     else:

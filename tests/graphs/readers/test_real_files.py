@@ -16,9 +16,7 @@ def test_every_file_has_the_counts_in_the_data_table(shared):
     assert len(table) >= 37
     for name, n_nodes, contents in table:
         directed = name.endswith(DIRECTED)
-        if directed:
-            with pytest.raises(InputError, match="undirected=True"):
-                read_graph(data / name)
+        assert read_graph(data / name).is_directed == directed, name
         if "Graph)" in contents and name.endswith(".net"):  # the table counts these files' arcs
             n_edges = nx.Graph(nx.read_pajek(data / name)).number_of_edges()
         elif "arcs" in contents:

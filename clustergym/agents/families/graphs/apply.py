@@ -19,8 +19,10 @@ from clustergym.core.errors import InputError, whole_number
 from clustergym.core.files import PathLike
 from clustergym.core.running.jobs import worker_count
 from clustergym.graphs import Graph, Partition, as_graph, louvain
+from clustergym.graphs.classic import run_louvain
+from clustergym.graphs.engine.crew import Crew
 from clustergym.graphs.inputs import GraphLike
-from clustergym.graphs.labels import numbered_labels
+from clustergym.graphs.labels import starting_labels, with_fixed
 from clustergym.graphs.quality import checked_resolution
 from clustergym.graphs.search.pool import Search, Worker, default_passes
 from clustergym.graphs.search.timed import search_on_cluster, search_on_threads, warm_up
@@ -46,6 +48,7 @@ def cluster(
     n_communities: int | None = None,
     min_size: int | None = None,
     start: Any = None,
+    fixed: Any = None,
     passes: int | None = None,
     stop: threading.Event | None = None,
     address: str | None = None,
@@ -53,7 +56,8 @@ def cluster(
 ) -> Partition:
     """Find connected communities of high modularity, and return them as a `Partition`.
 
-    The search never ends below `louvain()` with the same seed, and ends where no single move gains.
+    The search never ends below `louvain()` with the same seed and `n_jobs`, and ends where no single move
+    gains. A directed graph gets directed modularity, and the option `objective` chooses another score.
 
     agent: "auto" for the best decider at equal time, "pretrained" for the DQN of LouvainSearch-v0, "cooling"
         for the tuned hand rule, "greedy" for the classic one, "louvain", or any policy that `evaluate` takes.
@@ -62,9 +66,10 @@ def cluster(
         an `Agent` of that env or its path; the result's `resolution` says what it chose.
     n_communities: give exactly this many, by raising the resolution as needed and merging what is too many.
     min_size: join smaller communities to a neighbour. Both this and a count may cost modularity.
-    time_limit: keep improving for this many seconds, on `n_jobs` threads (-1 for every core). Without it
-        the effort is `passes` passes on one thread, and a seed gives one result. Louvain's pass always
-        finishes, however short the limit.
+    time_limit: keep improving for this many seconds. Without it the effort is `passes` passes, and a seed
+        gives one result on one thread, and one on any more. Louvain's pass finishes, however short the limit.
+    n_jobs: how many threads, or -1 for every core.
+    fixed: labels for some nodes, as a dict. Those of one label end together, and apart from the others.
     start: a partition to improve on, in any form that `modularity` takes. The search never ends below it.
     stop: once this event is set, the search returns its best so far.
     address: a Ray cluster's, to run the timed search on `n_jobs` of its cores.
@@ -81,7 +86,7 @@ def cluster(
     if not isinstance(address, str | None):
         raise InputError(f"address must be a Ray cluster's, as a string, not {address!r}")
     passes = None if passes is None else whole_number("passes", passes, 1)
-    graph, n_workers = as_graph(graph, **reading), worker_count(n_jobs, address)
+    graph, n_workers = with_fixed(as_graph(graph, **reading), fixed), worker_count(n_jobs, address)
     if time_limit is not None and not (isinstance(time_limit, Real) and 0 < time_limit <= math.inf):
         raise InputError(f"time_limit must be a positive number of seconds, not {time_limit!r}")
     if time_limit is not None and passes is not None:
@@ -90,7 +95,7 @@ def cluster(
         raise InputError("only a search with a time_limit runs on a cluster")
     if not isinstance(resolution, Real) or n_communities is not None or min_size is not None:
         effort: dict[str, Any] = {"n_jobs": n_jobs, "passes": passes, "stop": stop, "address": address}
-        at_one_scale = functools.partial(cluster, agent=agent, start=start, **effort)
+        at_one_scale = functools.partial(cluster, agent=agent, start=start, fixed=fixed, **effort)
         searches = not is_louvain and decider(loaded) is not None
         wanted = resolution, n_communities, min_size, seed, time_limit
         free = {
@@ -102,7 +107,7 @@ def cluster(
     if is_louvain:
         if (start is not None) or time_limit or passes:
             raise InputError('agent="louvain" runs once, and takes no start, time_limit or passes')
-        return louvain(graph, resolution, seed)
+        return louvain(graph, resolution, seed, n_jobs=n_jobs, fixed=fixed)
     if (deciding := decider(loaded)) is None:
         if time_limit or passes:
             raise InputError(
@@ -110,21 +115,23 @@ def cluster(
             )
         return _one_episode(loaded, graph, resolution, seed, start)
 
-    labels = None if start is None else numbered_labels(graph, start, partial=True)
+    labels = None if start is None else starting_labels(graph, start)
     search = Search(graph, resolution, deciding, labels, stop or threading.Event())
     if time_limit:
-        warm_up(search.decider)
-    started, classic = time.monotonic(), louvain(graph, resolution, seed)
-    if not graph.n_edges:
-        return classic
-    rng = np.random.default_rng(stream(seed))
-    if labels is not None:
-        Worker(search, rng).offer_start()
-    if time_limit is None:
-        Worker(search, rng).spend(passes or default_passes(graph), classic)
-    elif (seconds := time_limit - (time.monotonic() - started)) > 0:
-        if address:
-            search_on_cluster(search, rng.spawn(n_workers), seconds, address)
-        else:
-            search_on_threads(search, rng.spawn(n_workers), seconds)
-    return search.finish(classic)
+        warm_up(search.decider, n_workers if Crew(graph, n_workers).is_needed else 1)
+    with Crew(graph, n_workers) as crew:
+        started, classic = time.monotonic(), run_louvain(crew, resolution, seed)
+        if not graph.n_edges:
+            return classic
+        rng = np.random.default_rng(stream(seed))
+        if labels is not None:
+            Worker(search, rng, crew=crew).offer_start()
+        if time_limit is None:
+            Worker(search, rng, crew=crew).spend(passes or default_passes(graph), classic)
+        elif (seconds := time_limit - (time.monotonic() - started)) > 0:
+            crew.release()
+            if address:
+                search_on_cluster(search, rng.spawn(n_workers), seconds, address)
+            else:
+                search_on_threads(search, rng.spawn(n_workers), seconds)
+        return search.finish(classic, crew)

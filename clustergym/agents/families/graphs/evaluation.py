@@ -127,7 +127,7 @@ def _rows(agent: Agent, env: Any, graph: Graph, seeds: range) -> list[Row]:
     for seed in seeds:
         louvain(scored, env.resolution, seed)
     rows["Louvain"]["seconds"] = (time.perf_counter() - start) / len(seeds)
-    if _has_python_louvain() and graph.n_edges <= _MOST_FOR_PYTHON_LOUVAIN:
+    if _has_python_louvain() and graph.objective.is_plain and graph.n_edges <= _MOST_FOR_PYTHON_LOUVAIN:
         rows["python-louvain"] = _python_louvain(scored, env.resolution, seeds)
     policies: dict[str, Any] = {} if is_louvain else {"greedy rule": "expert"}
     if agent.interface.env_id == cooling_rule().interface.env_id:

@@ -19,7 +19,7 @@ from clustergym.envs.graphs.scale.features import FEATURES
 from clustergym.envs.rollout import play
 from clustergym.graphs import Graph, Partition, as_graph
 from clustergym.graphs.inputs import GraphLike
-from clustergym.graphs.quality import checked_resolution
+from clustergym.graphs.quality import check_plain, checked_resolution
 from clustergym.graphs.search.granularity import with_count, without_crumbs
 from clustergym.graphs.search.scales import Scales, find_scales
 
@@ -153,6 +153,8 @@ def cluster_at_scale(
         brief = {"passes": _BRIEF_PASSES} if may_shorten and n_communities and resolution > _FINE else {}
         return cluster(graph, resolution=resolution, seed=seed, time_limit=left, **brief, **more)
 
+    if n_communities is not None or least > 1:
+        check_plain(graph, "n_communities or min_size (--n-communities, --min-size)", approximates=True)
     if not isinstance(resolution, Real):
         chooser = _chooser(resolution, "resolution")
         if n_communities is not None:

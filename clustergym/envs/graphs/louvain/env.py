@@ -47,6 +47,7 @@ class LouvainClusterEnv(MoveEnv):
     | `graph` | A graph, a list, a function of an integer seed or an iterator; default 96 generated graphs |
     | `n_slots` | 2 to 64; default 5 |
     | `resolution` | Larger gives smaller communities |
+    | `objective` | As in `cluster`; by default the graph's own. Its value takes modularity's place |
     | `rewards` | The pair for right and wrong moves |
     | `render_mode` | `"ansi"`, `"rgb_array"` or `"human"` |
 
@@ -66,10 +67,13 @@ class LouvainClusterEnv(MoveEnv):
         *,
         n_slots: int = 5,
         resolution: float = 1.0,
+        objective: str | None = None,
         rewards: tuple[float, float] = (0.001, -1.0),
         render_mode: str | None = None,
     ) -> None:
-        super().__init__(graph, resolution, n_slots=n_slots, rewards=rewards, render_mode=render_mode)
+        super().__init__(
+            graph, resolution, objective, n_slots=n_slots, rewards=rewards, render_mode=render_mode
+        )
 
     def _order(self, rng: int, options: dict[str, Any]) -> Order:
         graph = self._pick_graph(options)

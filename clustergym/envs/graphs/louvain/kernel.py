@@ -3,9 +3,9 @@
 import numpy as np
 
 from clustergym.core.compiled.jit import inlined, lean_kernel
-from clustergym.envs.graphs.slots import carry_out, fill_slots, judge_slots, option_terms
+from clustergym.envs.graphs.slots import carry_out, fill_slots, judge_slots
 from clustergym.envs.slots import START, imitation_reward, open_slots, pad, show_nothing
-from clustergym.graphs.engine.moves import advance
+from clustergym.graphs.engine.moves import advance, option_terms
 from clustergym.graphs.engine.state import TINY
 
 FEATURES = ("link", "expected", "gain", "stays")

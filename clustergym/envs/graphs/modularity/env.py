@@ -9,7 +9,7 @@ from clustergym.envs.graphs.base import GraphSource, MoveEnv
 from clustergym.envs.graphs.modularity.kernel import FEATURES, step
 from clustergym.envs.graphs.orders import graph_order, load
 from clustergym.envs.orders import Order
-from clustergym.graphs.labels import numbered_labels
+from clustergym.graphs.labels import starting_labels
 
 
 class LouvainModularityEnv(MoveEnv):
@@ -59,7 +59,8 @@ class LouvainModularityEnv(MoveEnv):
     splitting disconnected communities adds, so the return is `info["modularity"]` less the start's.
 
     ## Arguments
-    `graph`, `resolution`, `n_slots` (at least 3) and the last `info` are as in LouvainCluster-v0.
+    `graph`, `resolution`, `objective`, `n_slots` (at least 3) and the last `info` are as in
+    LouvainCluster-v0.
     `reset(options={"partition": p})` starts from a partition, in any form that `modularity` takes.
     `expert_action()` is the greedy rule, which makes the episode the Leiden method.
     """
@@ -75,13 +76,20 @@ class LouvainModularityEnv(MoveEnv):
         *,
         n_slots: int = 5,
         resolution: float = 1.0,
+        objective: str | None = None,
         passes: int = 6,
         reward_scale: float = 1.0,
         render_mode: str | None = None,
     ) -> None:
         rewards = (reward_scale, reward_scale)
         super().__init__(
-            graph, resolution, n_slots=n_slots, rewards=rewards, render_mode=render_mode, least_slots=3
+            graph,
+            resolution,
+            objective,
+            n_slots=n_slots,
+            rewards=rewards,
+            render_mode=render_mode,
+            least_slots=3,
         )
         self.passes = whole_number("passes", passes, 1, 10**6)
 
@@ -89,7 +97,7 @@ class LouvainModularityEnv(MoveEnv):
         graph, start = self._pick_graph(options), options.get("partition")
         labels = None
         if start is not None:
-            labels = np.ascontiguousarray(numbered_labels(graph, start, partial=True), np.uint32)
+            labels = np.ascontiguousarray(starting_labels(graph, start), np.uint32)
         blank, own = graph_order(graph, self.resolution, True, self.passes, labels)
         self.graph, self._start = graph, labels
         return self._reserve(blank, rng) + own

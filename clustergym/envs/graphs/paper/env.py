@@ -12,6 +12,7 @@ from clustergym.envs.graphs.paper.kernel import FEATURES, SWEEP, load, step
 from clustergym.envs.orders import Blank, Order
 from clustergym.graphs.engine.start import plan
 from clustergym.graphs.graph import Graph
+from clustergym.graphs.quality import check_plain
 
 LEAST_WEIGHT = 1e-6
 
@@ -19,6 +20,7 @@ LEAST_WEIGHT = 1e-6
 @functools.lru_cache(maxsize=128)
 def _prepared(graph: Graph, *part: int | None) -> tuple[Graph, Blank]:
     """The graph with scaled weights, and the sweep over a slice of its nodes in order of first mention."""
+    check_plain(graph, "LouvainPaper-v0")
     rows = np.repeat(np.arange(graph.n_nodes), np.diff(graph.indptr))
     low, high = graph.weights.min(initial=np.inf), graph.weights.max(initial=0)
     weights = np.interp(graph.weights, (low, high), (LEAST_WEIGHT, 1)) if low < high else np.ones(len(rows))
@@ -26,7 +28,7 @@ def _prepared(graph: Graph, *part: int | None) -> tuple[Graph, Blank]:
     order = np.argsort(np.unique(mentions, return_index=True)[1])[slice(*part)]
     loops = np.bincount(rows, weights * (rows == graph.indices), graph.n_nodes)
     scaled = Graph.from_arcs(rows, graph.indices, weights, nodes=graph.nodes)
-    table, size, _ = plan(scaled)
+    table, size = plan(scaled)[:2]
     start = SWEEP.allocate(order=len(order), loop=len(loops), engine=size)
     sweep = SWEEP.views(start)
     sweep.order[:], sweep.loop[:], sweep.engine[: len(table)] = order, loops, table

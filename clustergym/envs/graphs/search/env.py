@@ -9,7 +9,7 @@ from clustergym.envs.graphs.base import GraphEnv, GraphSource
 from clustergym.envs.graphs.search.kernel import step
 from clustergym.envs.suites.families import fresh_graph
 from clustergym.graphs.engine.start import SINGLETONS, begin, loaded_engine
-from clustergym.graphs.labels import numbered_labels
+from clustergym.graphs.labels import starting_labels
 from clustergym.graphs.search.operations import OPERATIONS, begin_search
 from clustergym.graphs.search.state import FEATURES, SEARCH, loaded_search
 
@@ -68,6 +68,7 @@ class LouvainSearchEnv(GraphEnv):
     | `budget` | In passes; or the least and the most, to draw one for each episode |
     | `n_slots` | Keeps only the first so many operations |
     | `resolution`, `reward_scale` | Of the modularity, and a factor on the reward |
+    | `objective` | As in LouvainCluster-v0 |
 
     `reset(options={"graph": g, "partition": p})` sets the graph, and a start in place of Louvain's.
     `partition()` and `modularity()` are of the best so far. The last `info` is as in LouvainCluster-v0, with
@@ -86,12 +87,14 @@ class LouvainSearchEnv(GraphEnv):
         budget: float | tuple[float, float] = 40,
         n_slots: int = len(OPERATIONS),
         resolution: float = 1.0,
+        objective: str | None = None,
         reward_scale: float = 30.0,
         render_mode: str | None = None,
     ) -> None:
         super().__init__(
             fresh_graph if graph is None else graph,
             resolution,
+            objective,
             n_slots=whole_number("n_slots", n_slots, 2, len(OPERATIONS)),
             rewards=(reward_scale, reward_scale),
             render_mode=render_mode,
@@ -104,7 +107,7 @@ class LouvainSearchEnv(GraphEnv):
 
     def _begin(self, rng: np.uint64, options: dict[str, Any]) -> None:
         graph, start = self._pick_graph(options), options.get("partition")
-        labels = SINGLETONS if start is None else numbered_labels(graph, start, partial=True)
+        labels = SINGLETONS if start is None else starting_labels(graph, start)
         least, most = self.budget
         budget = least * (most / least) ** self.np_random.random()
         begin_search(loaded_search(graph, self.resolution, self.n_slots, self._claim), rng, budget, labels)

@@ -21,7 +21,8 @@ def step(state: np.ndarray, action: int, observation: np.ndarray) -> tuple[float
     before = search.head.best
     if action != START and not slots.head.terminated:
         start_operation(slots.dynamics, action)
-        run_operation(slots.dynamics, np.int64(2**62))
+        while not run_operation(slots.dynamics, np.int64(2**62)):
+            pass
         if is_spent(slots.dynamics):
             return_to_best(slots.dynamics)
             search.head.best += split_into_pieces(search.engine)[1]

@@ -65,7 +65,7 @@ def from_table(table: Table, options: GraphOptions, place: str = "the table") ->
     if konect:
         rows = _as_konect_declares(table, konect, rows, repeats_add)
     try:
-        graph = _graph(rows, options.undirected)
+        graph = _graph(rows, options)
     except EdgeWeightError as error:
         line = next(islice(chain.from_iterable(rows.lines), error.position, None))
         raise table.error(f"{error}{UNWEIGHTED_ADVICE}", line) from error
@@ -77,7 +77,7 @@ def from_table(table: Table, options: GraphOptions, place: str = "the table") ->
         warnings.warn(f"{place}: the column {title!r} is ignored; {advice}", stacklevel=2)
     titles = [repr(title) if table.named else f"column {title}" for title in table.titles]
     weights = "none" if rows.weights is None else "repeated rows" if weight is None else titles[weight]
-    counts = f"{len(rows.directed):,} rows, {len(rows.directed) - graph.n_edges:,} merged"
+    counts = f"{len(rows.directed):,} rows, {max(len(rows.directed) - graph.n_edges, 0):,} merged"
     _log.info(f"read {place}: ends {titles[ends[0]]} and {titles[ends[1]]}, weights {weights}, {counts}")
     return graph
 
@@ -198,15 +198,17 @@ def _as_konect_declares(table: Table, konect: re.Match[str], rows: _Rows, repeat
     return rows
 
 
-def _graph(rows: _Rows, undirected: bool) -> Graph:
+def _graph(rows: _Rows, options: GraphOptions) -> Graph:
     nodes, ends, weights, directed, _ = rows
     sources, targets = ends[0], ends[1]
+    if not directed.any() and options.directed:
+        directed = ~directed
     if not directed.any():
         if weights is None:
             return Graph.from_edges(sources, targets, nodes=nodes).without_weights()
-        return Graph.from_arcs(sources, targets, weights, nodes=nodes, undirected=True)
+        return Graph.from_arcs(sources, targets, weights, nodes=nodes, undirected=True, signed=options.signed)
     if weights is None:  # a repeated row adds nothing
         low = np.where(directed, sources, np.minimum(sources, targets)).astype(np.int64)
         weights = np.zeros(len(sources))
         weights[np.unique(low * len(nodes) + (sources - low + targets), return_index=True)[1]] = 1
-    return mixed_graph(sources, targets, weights, directed, nodes, undirected)
+    return mixed_graph(sources, targets, weights, directed, nodes, options)
