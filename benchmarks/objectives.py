@@ -17,7 +17,7 @@ from benchmarks.common import DATA, real_graph, run_parts
 from clustergym import cluster
 from clustergym.graphs import Graph, as_graph, modularity, read_graph
 
-SEEDS = range(5)
+SEEDS = range(20)
 ARC_LISTS = (
     "formats/foodweb-baydry.konect",
     "graphs/ground_truth/email-Eu-core.txt",

@@ -10,12 +10,15 @@ import leidenalg
 import networkx as nx
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from typer.testing import CliRunner
 
 import clustergym
 from clustergym import InputError, cluster
 from clustergym.cli import app
 from clustergym.graphs import as_graph, louvain, modularity, read_graph
+from clustergym.graphs.plots import plot_partition
+from clustergym.graphs.search.trust import confidence, significance
 
 #: The options of each kind of graph, and a resolution that suits it.
 KINDS = {
@@ -267,3 +270,34 @@ def test_the_command(tmp_path):
     (tmp_path / "fixed.csv").write_text("node,community\n0,x\n1,y\n19,x\n")
     labels = dict(row.split(",") for row in run(file, "--fixed", tmp_path / "fixed.csv").split())
     assert labels["0"] == labels["19"] != labels["1"]
+
+
+@each_kind
+def test_reports_and_scales_work_or_refuse(kind):
+    (options, resolution), graph = KINDS[kind], drawn(kind, 40, 4, 0.15)
+    found = cluster(graph, resolution=resolution, **options)
+    positive = nx.MultiGraph(edge for edge in graph.edges(data=True) if edge[2]["weight"] > 0)
+    largest = int(np.bincount(found.labels).argmax())
+    expected = nx.conductance(positive, found.communities()[largest] & set(positive), weight="weight")
+    assert found.summary()["conductance"][largest] == pytest.approx(expected)
+    assert plot_partition(found, Figure().subplots()).collections
+    assert 0.3 < confidence(found, runs=4).mean() <= 1
+    for refused in significance, lambda each: gym.make("LouvainPaper-v0", graph=each).reset():
+        with pytest.raises(InputError, match=r"has no meaning|needs an undirected"):
+            refused(found.graph)
+    for scale in {"n_communities": 7}, {"min_size": 3}, {"resolution": "auto"}:
+        if kind in ("directed", "bipartite"):
+            scaled = cluster(found.graph, **scale)
+            assert scaled.n_communities == scale.get("n_communities", scaled.n_communities)
+            assert scaled.modularity == pytest.approx(
+                by_others(kind, graph, scaled.labels, scaled.resolution)
+            )
+        else:
+            with pytest.raises(InputError, match="has no meaning"):
+                cluster(found.graph, **scale)
+
+
+def test_confidence_goes_by_the_objective():
+    assert (
+        confidence(cluster(nx.cycle_graph(30), resolution=0.9, objective="cpm", fixed={0: 0, 15: 0}))[15] == 1
+    )

@@ -120,7 +120,7 @@ class Crew:
             self._helpers[-1][0].start()
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, *raised: object) -> None:
         for _, steps in self._helpers:
             steps.put(None)
         for thread, _ in self._helpers:

@@ -45,10 +45,10 @@ def confidence(found: Partition, runs: int = 20, seed: int | None = 0) -> np.nda
         return np.ones(graph.n_nodes)
     edges, kept = graph.edges(), np.zeros(graph.n_nodes)
     for _ in range(runs):
-        order = rng.permutation(
-            graph.n_edges
-        )  # ties go to the first edge, which must not look like certainty
-        shuffled = Graph.from_edges(*(column[order] for column in edges), nodes=graph.n_nodes)
+        # Ties go to the first edge, which must not look like certainty.
+        order = rng.permutation(graph.n_edges)
+        shuffled = Graph.from_edges(*(column[order] for column in edges), nodes=graph.n_nodes, signed=True)
+        shuffled = shuffled.scored_by(graph.objective)
         other = greedy_labels(loaded_engine(shuffled, found.resolution), rng, passes=_PASSES).astype(int)
         cells = overlay(found.labels, merged(graph, other, found.resolution, 1, found.n_communities))
         # The fraction settles ties, so that only one half of a community that is cut in two counts.

@@ -127,7 +127,11 @@ def test_an_agent_trained_on_sparse_graphs_alone_still_works():
 @pytest.mark.parametrize("n_jobs", [1, 2])
 def test_the_first_pass_finishes_under_any_limit(n_jobs):
     graph = census_graph(100_000)
-    assert cluster(graph, time_limit=1e-4, n_jobs=n_jobs).modularity >= louvain(graph).modularity > 0.9
+    assert (
+        cluster(graph, time_limit=1e-4, n_jobs=n_jobs).modularity
+        >= louvain(graph, n_jobs=n_jobs).modularity
+        > 0.9
+    )
 
 
 @pytest.mark.parametrize("options", [{}, {"time_limit": 100}, {"start": np.arange(1500)}], ids=list)
