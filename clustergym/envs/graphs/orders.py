@@ -36,7 +36,7 @@ def load_graph(engine: np.ndarray, order: np.ndarray) -> None:
     own, numbers = order[OWN:].view(np.int64), order[OWN:].view(np.float64)
     indptr = array_at(own[1], own[0] + 1, np.uint32)
     indices = array_at(own[2], np.int64(indptr[-1]), np.uint32)
-    load_input(engine, (indptr, indices, array_at(own[3], len(indices), np.float64)), numbers[8], numbers[9])
+    load_input(engine, indptr, indices, array_at(own[3], len(indices), np.float64), numbers[8], numbers[9])
     load_objective(
         engine, array_at(own[4], own[5], np.float64), array_at(own[6], own[7], np.uint32), numbers[9]
     )

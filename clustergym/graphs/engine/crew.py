@@ -54,6 +54,7 @@ ROUND_COST, LEAST_ROUNDS, MOST_ROUNDS = 100_000, 2, 8
 RESTLESS = 0.002
 #: Views lie this many words apart at least, so that no two share a cache line.
 _PADDING = 16
+_NO_ENGINE = np.empty(0, np.uint64)
 
 
 @lean_kernel
@@ -137,8 +138,10 @@ class Crew:
 
     def release(self) -> None:
         """Free the engine that was loaded last."""
-        for name in ("_state", "_engine", "_views", "_board", "_shared"):
-            vars(self).pop(name, None)
+        self._state = _NO_ENGINE
+        if self.is_needed:
+            for name in ("_engine", "_views", "_board", "_shared"):
+                vars(self).pop(name, None)
 
     def claim(self, size: int) -> np.ndarray:
         """Memory for an arena that ends with the engine. The views must lie before it, in the same array."""
@@ -169,9 +172,8 @@ class Crew:
     def load(self, graph: Graph, resolution: float, memory: np.ndarray | None = None) -> np.ndarray:
         """As `loaded_engine`, for the crew's graph. Any `memory` is the end of what `claim` last gave."""
         if not self.is_needed:
-            self._state: np.ndarray = loaded_engine(
-                graph, resolution, self.claim(plan(graph).size) if memory is None else memory
-            )
+            self.release()
+            self._state = loaded_engine(graph, resolution, memory)
             return self._state
         table, size, largest, terms = plan(graph)
         self._state = state = self.claim(size) if memory is None else memory
@@ -188,11 +190,6 @@ class Crew:
         """Call this before a pass begins, and `run_large_levels` after."""
         if self.is_needed:
             self._engine.head["on_threads"] = True
-
-    def give_up(self) -> None:
-        """Leave a pass unfinished. The engine can only `begin` again."""
-        if self.is_needed:
-            self._engine.head["on_threads"] = False
 
     def _share_level(self) -> int:
         """Give every view the engine's head, and cut the level into blocks. Returns the cost of a sweep."""
@@ -214,6 +211,7 @@ class Crew:
             "phase"
         ] == CONTRACTING:
             if must_stop():
+                head["on_threads"] = False  # so that the engine can begin again
                 return False
             if head["phase"] == CONTRACTING:
                 self._contract()

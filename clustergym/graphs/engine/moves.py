@@ -173,9 +173,9 @@ def is_unsettled(state: np.ndarray, edge: np.uint32, target: np.uint32, repels: 
 
 
 @inlined
-def _requeue_neighbours(state: np.ndarray, target: np.uint32) -> None:
+def _requeue_neighbours(state: np.ndarray, target: np.uint32, repels: bool) -> None:
     engine = open_engine(state)
-    queue, end, repels = engine.queue, engine.head.queue_end, engine.head.repels
+    queue, end = engine.queue, engine.head.queue_end
     for edge in edges_in_hand(state):
         queue[end] = neighbour = engine.indices[edge]
         affected = is_unsettled(state, edge, target, repels) & (engine.queued[neighbour] == 0)
@@ -225,8 +225,10 @@ def move(state: np.ndarray, target: np.uint32, link: float) -> None:
     """Put the node in hand into one of its options, to which it has `link`."""
     engine = open_engine(state)
     if target != engine.community[engine.head.node]:
-        if engine.head.phase == MOVING:
-            _requeue_neighbours(state, target)
+        if engine.head.phase == MOVING and engine.head.repels:  # as in `best_option`, a loop each
+            _requeue_neighbours(state, target, np.bool_(True))
+        elif engine.head.phase == MOVING:
+            _requeue_neighbours(state, target, np.bool_(False))
         relocate(state, target, link)
 
 

@@ -60,9 +60,16 @@ def end_loading(
 
 
 @lean_kernel
-def load_input(state: np.ndarray, rows: Rows, largest: float, resolution: float) -> None:
+def load_input(
+    state: np.ndarray,
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    weights: np.ndarray,
+    largest: float,
+    resolution: float,
+) -> None:
     """Copy a graph into an arena that is laid out for it."""
-    n_nodes = len(rows[0]) - 1
+    n_nodes, rows = len(indptr) - 1, (indptr, indices, weights)
     end_loading(state, n_nodes, load_rows(state, rows, largest, np.int64(0), n_nodes), resolution)
 
 
@@ -156,6 +163,7 @@ def loaded_engine(graph: Graph, resolution: float, memory: np.ndarray | None = N
     table, size, largest, terms = plan(graph)
     state = np.empty(size, np.uint64) if memory is None else memory
     state[: len(table)] = table
-    load_input(state, (graph.indptr, graph.indices, graph.weights), largest, resolution)
-    load_objective(state, terms, graph.objective.anchors, resolution)
+    load_input(state, graph.indptr, graph.indices, graph.weights, largest, resolution)
+    if len(terms) or len(graph.objective.anchors):
+        load_objective(state, terms, graph.objective.anchors, resolution)
     return state

@@ -128,18 +128,20 @@ class Worker:
 
     def _operate(self, crew: Crew, state: np.ndarray, operation: int) -> bool:
         """False if it had to stop."""
-        head, on_cores = SEARCH.view(state, "head"), None
         crew.take_over()
         operations.start_operation(state, operation)
-        while not self._must_stop():
-            if on_cores != head["on_cores"]:  # a pass begins
+        on_cores = None
+        while True:
+            if (
+                crew.is_needed and on_cores != (head := SEARCH.view(state, "head"))["on_cores"]
+            ):  # a pass begins
                 on_cores, push = head["on_cores"], head["push"] + PUSH_PER_DEGREE * head["temperature"]
                 if not crew.run_large_levels(push, self._must_stop):
-                    break
+                    return False
             if operations.run_operation(state, DECISIONS_PER_CALL):
                 return True
-        crew.give_up()
-        return False
+            if self._must_stop():
+                return False
 
     def _steered_episode(self, graph: Graph, state: np.ndarray, budget: int, labels: np.ndarray) -> Result:
         """An episode of LouvainSearch-v0. If it must stop, it gives up the operation under way."""
