@@ -12,7 +12,7 @@ from clustergym.graphs.engine.start import loaded_engine
 from clustergym.graphs.graph import Graph
 from clustergym.graphs.inputs import GraphLike, as_graph
 from clustergym.graphs.partition import Partition, overlay
-from clustergym.graphs.quality import UNDEFINED, modularity
+from clustergym.graphs.quality import UNDEFINED, check_plain, modularity
 from clustergym.graphs.search.granularity import merged
 from clustergym.graphs.search.scales import greedy_labels
 
@@ -45,10 +45,10 @@ def confidence(found: Partition, runs: int = 20, seed: int | None = 0) -> np.nda
         return np.ones(graph.n_nodes)
     edges, kept = graph.edges(), np.zeros(graph.n_nodes)
     for _ in range(runs):
-        order = rng.permutation(
-            graph.n_edges
-        )  # ties go to the first edge, which must not look like certainty
-        shuffled = Graph.from_edges(*(column[order] for column in edges), nodes=graph.n_nodes)
+        # Ties go to the first edge, which must not look like certainty.
+        order = rng.permutation(graph.n_edges)
+        shuffled = Graph.from_edges(*(column[order] for column in edges), nodes=graph.n_nodes, signed=True)
+        shuffled = shuffled.scored_by(graph.objective)
         other = greedy_labels(loaded_engine(shuffled, found.resolution), rng, passes=_PASSES).astype(int)
         cells = overlay(found.labels, merged(graph, other, found.resolution, 1, found.n_communities))
         # The fraction settles ties, so that only one half of a community that is cut in two counts.
@@ -128,6 +128,7 @@ def significance(graph: GraphLike, runs: int = 20, seed: int | None = 0, **readi
         significance(networkx.gnm_random_graph(500, 2000, seed=0)).has_structure  # False
     """
     graph = graph.graph if isinstance(graph, Partition) else as_graph(graph, **reading)
+    check_plain(graph, "the test of significance")
     runs, rng = whole_number("runs", runs, 5), np.random.default_rng(stream(seed))
     if not graph.n_edges:
         raise InputError(f"the graph has no edges: {UNDEFINED}")
