@@ -12,6 +12,7 @@ from clustergym import __version__
 from clustergym.cli.batch import batch
 from clustergym.cli.commands import commands
 from clustergym.cli.options import USER_ERRORS
+from clustergym.cli.progress import showing_progress
 
 app = typer.Typer(
     help="Cluster graphs and particle jets, and train agents that learn to.",
@@ -49,7 +50,8 @@ def _start(
 
 def main() -> None:
     try:
-        app()
+        with showing_progress():
+            app()
     except USER_ERRORS as error:
         sys.exit(f"error: {' '.join(str(error).split()) or type(error).__name__}")
     finally:

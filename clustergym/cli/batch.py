@@ -17,6 +17,7 @@ import typer
 from clustergym.cli import options
 from clustergym.cli.commands import commands
 from clustergym.core.errors import InputError
+from clustergym.core.running.tasks import Task
 
 _OUTPUTS = "output", "plot", "plots", "draw"
 _INPUTS = "file", "start", "agent", "sample"
@@ -96,10 +97,12 @@ def batch(
         options.refuse_overwriting([*(files or []), *set(inputs)], output)
     jobs, results = [(words, Path.cwd()) for words in lines], []
     workers = min(worker_count(n_jobs, address), len(jobs))
-    for done in run_jobs(_run, jobs, workers, processes=True, address=address):
-        results.append(done)
-        if not as_json:
-            print(f"{done['command']}\n  {done.get('error') or json.dumps(done['result'])}", flush=True)
+    with Task(f"running {len(jobs):,} jobs", len(jobs)) as task:
+        for done in run_jobs(_run, jobs, workers, processes=True, address=address):
+            results.append(done)
+            task.advance(1)
+            if not as_json:
+                print(f"{done['command']}\n  {done.get('error') or json.dumps(done['result'])}", flush=True)
     if as_json:
         print(json.dumps(results))
     if failed := sum("error" in done for done in results):

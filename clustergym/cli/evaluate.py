@@ -10,6 +10,7 @@ import typer
 from clustergym.cli import options
 from clustergym.cli.reading import EVENTS, GRAPHS, reads
 from clustergym.cli.tables import print_table
+from clustergym.core.running.tasks import Task
 
 if TYPE_CHECKING:
     from clustergym.agents.families.task import Report
@@ -52,7 +53,10 @@ def evaluate(
     check_figure_path(plot)
     loaded = Agent.load(agent)
     evaluation = task_for(loaded.interface.env_id).evaluate
-    report = evaluation(loaded, files or [], reading, options.named_values(env), range(seed, seed + seeds))
+    with Task("evaluating"):
+        report = evaluation(
+            loaded, files or [], reading, options.named_values(env), range(seed, seed + seeds)
+        )
     if as_json:
         print(json.dumps(report.tables))
     else:

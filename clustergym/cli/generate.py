@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from clustergym.cli.options import Address, Json, Seed
-from clustergym.cli.progress import progress_bar
+from clustergym.core.running.tasks import Task
 
 
 def generate(
@@ -41,13 +41,8 @@ def generate(
         name, equals, count = process.rpartition("=")
         name, number = (name, int(count)) if equals and count.isdecimal() else (process, events)
         counts[name] = counts.get(name, 0) + number
-    total, finished = sum(counts.values()), []
-    with progress_bar() as show:
-
-        def advance(count: int) -> None:
-            finished.append(count)
-            show("generating", sum(finished), total)
-
+    total = sum(counts.values())
+    with Task("generating", total) as task:
         runs.generate(
             counts,
             output,
@@ -57,7 +52,7 @@ def generate(
             max_eta=max_eta,
             n_jobs=n_jobs,
             address=address,
-            progress=advance,
+            progress=task.advance,
         )
     if as_json:
         print(json.dumps({"output": str(output), "events": total, "processes": counts, "seed": seed}))

@@ -9,10 +9,10 @@ from typing import Annotated, Any
 import typer
 
 from clustergym.cli.options import Json, Seed, refuse_overwriting
-from clustergym.cli.progress import progress_bar
 from clustergym.cli.reading import EVENTS, reads
 from clustergym.cli.tables import print_table
 from clustergym.core.errors import InputError
+from clustergym.core.running.tasks import Task
 
 tagger = typer.Typer(
     help="Tag collider events and jets with capsule networks.\n\n"
@@ -79,9 +79,9 @@ def simulate(
     from clustergym.capsnets.simulation.processes import check_processes
 
     check_processes(processes)
-    with progress_bar() as report:
+    with Task("simulating") as task:
         make = partial(capsnets.simulate, count=events, seed=seed, detector=detector, n_jobs=n_jobs)
-        parts = [make(name, progress=partial(report, name)) for name in dict.fromkeys(processes)]
+        parts = [make(name, progress=partial(task.update, name)) for name in dict.fromkeys(processes)]
     _save_sample(capsnets.join(parts), output, as_json)
 
 
@@ -148,10 +148,10 @@ def train(
     architecture = capsnets.Architecture(model, view, squash, hidden_capsules)
     schedule = capsnets.Schedule(epochs, patience, batch_size, augment, seed)
     events = capsnets.load_sample(sample)
-    with progress_bar() as show:
+    with Task("training") as task:
 
         def report(run: Any) -> None:
-            show("training", run.step, epochs * run.steps_per_epoch)
+            task.update("training", run.step, epochs * run.steps_per_epoch)
             if run.history and run.loss_sum == 0:
                 words = "epoch {}: loss {loss:.4f}, validation accuracy {accuracy:.4f}"
                 typer.echo(words.format(len(run.history), **run.history[-1]), err=True)
@@ -273,7 +273,7 @@ def study(
     from clustergym.capsnets.studies.run import Setup, run_study
 
     refuse_overwriting([file] if file else [], *folder.glob("*.json"), *folder.glob("*.png"))
-    with progress_bar() as report:
+    with Task(f"the {name} study") as task:
         setup = Setup(
             folder,
             size,
@@ -286,7 +286,7 @@ def study(
             file,
             device,
             n_jobs,
-            report,
+            task.update,
             reading=reading,
         )
         summary = run_study(name, setup)

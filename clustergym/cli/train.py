@@ -64,7 +64,7 @@ def train(
     if checkpoint.exists():
         typer.echo(f"found the checkpoint {checkpoint}", err=True)
     with stop_on_interrupt() as stop:
-        agent = training.train(run, output, progress_bar=not as_json, tensorboard_log=tensorboard, stop=stop)
+        agent = training.train(run, output, tensorboard_log=tensorboard, stop=stop)
     if agent is None:
         typer.echo(f"stopped; the same command resumes from {checkpoint}", err=True)
         raise typer.Exit(130)

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from clustergym.core.errors import InputError, require
+from clustergym.core.running.tasks import Task
 
 
 def _decompressor(start: bytes) -> Callable[..., Any] | None:
@@ -28,10 +29,10 @@ def check_size(size: float, limit: float) -> None:
 
 
 class Limited(io.RawIOBase):
-    """Reads `plain` up to a limit, and closes `file`."""
+    """Reads `plain` up to a limit, and closes `file`. `task` is told how far into `file` that is."""
 
-    def __init__(self, file: IO[bytes], plain: Any, limit: float) -> None:
-        self._file, self._plain, self._limit, self._size = file, plain, limit, 0
+    def __init__(self, file: IO[bytes], plain: Any, limit: float, task: Task | None = None) -> None:
+        self._file, self._plain, self._limit, self._size, self._task = file, plain, limit, 0, task
 
     def readable(self) -> bool:
         return True
@@ -43,12 +44,16 @@ class Limited(io.RawIOBase):
             raise InputError(f"it is cut short or damaged: {error}") from error
         self._size += count
         check_size(self._size, self._limit)
+        if self._task:
+            self._task.done = self._file.tell()
         return count
 
     def readall(self) -> bytes:
         return b"".join(iter(lambda: self.read(2**22), b""))
 
     def close(self) -> None:
+        if self._task:
+            self._task.close()
         self._file.close()
         super().close()
 
@@ -57,5 +62,8 @@ def open_plain(contents: Path | bytes, limit: float = math.inf) -> IO[bytes]:
     """A stream of a file, or of these bytes, unpacked if they are compressed."""
     file = io.BytesIO(contents) if isinstance(contents, bytes) else contents.open("rb")
     unpack = _decompressor(file.read(10))
+    size = file.seek(0, io.SEEK_END)
     file.seek(0)
-    return io.BufferedReader(Limited(file, unpack(file) if unpack else file, limit), 2**16)
+    plain = unpack(file) if unpack else file
+    task = Task("reading" if isinstance(contents, bytes) else f"reading {contents.name}", size)
+    return io.BufferedReader(Limited(file, plain, limit, task), 2**16)
