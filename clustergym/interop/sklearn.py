@@ -1,0 +1,121 @@
+"""A scikit-learn estimator."""
+
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse
+from scipy.sparse.csgraph import connected_components
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.cluster import AgglomerativeClustering
+from sklearn.metrics import pairwise_distances
+from sklearn.neighbors import kneighbors_graph
+from sklearn.utils.validation import check_non_negative, validate_data
+
+from clustergym.agents.families.graphs.apply import cluster
+from clustergym.core.errors import InputError, whole_number
+from clustergym.core.options import one_of
+from clustergym.graphs import Partition, as_graph
+from clustergym.interop.conventions import largest_first, seed_of
+
+#: Gaps between the parts of a neighbour graph are measured among about this many samples.
+_GAP_SAMPLES = 2000
+
+
+class CommunityClustering(ClusterMixin, BaseEstimator):
+    """Cluster samples as the communities of their neighbour graph, or of a matrix of affinities.
+
+    Args:
+        n_clusters: give exactly this many. By default the resolution decides.
+        resolution: larger gives smaller clusters. "auto" lets the agent of LouvainScale-v0 choose.
+        affinity: "nearest_neighbors", or "precomputed" for a square matrix, dense or sparse, in which larger
+            means more alike. Its diagonal is ignored, and its two triangles are averaged.
+        n_neighbors: how many others each sample is linked to.
+        metric: the distance between samples, as `NearestNeighbors` takes it.
+        min_cluster_size: join smaller clusters to a neighbour.
+        random_state: a seed, a NumPy generator or None.
+        n_jobs: threads, or -1 for every core.
+
+    Attributes:
+        labels_: each sample's cluster, largest first.
+        n_clusters_: how many there are.
+        resolution_: the resolution that was used.
+        modularity_: at that resolution.
+        affinity_matrix_: the graph, as a symmetric sparse matrix.
+
+    Example:
+        CommunityClustering(n_clusters=10).fit_predict(sklearn.datasets.load_digits().data)
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | None = None,
+        *,
+        resolution: float | str = 1.0,
+        affinity: str = "nearest_neighbors",
+        n_neighbors: int = 15,
+        metric: Any = "euclidean",
+        min_cluster_size: int | None = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters, self.resolution, self.min_cluster_size = n_clusters, resolution, min_cluster_size
+        self.affinity, self.n_neighbors, self.metric = affinity, n_neighbors, metric
+        self.random_state, self.n_jobs = random_state, n_jobs
+
+    def __sklearn_tags__(self) -> Any:
+        tags, is_square = super().__sklearn_tags__(), "precomputed" in (self.affinity, self.metric)
+        tags.input_tags.sparse = self.metric != "precomputed"
+        tags.input_tags.pairwise = tags.input_tags.positive_only = is_square
+        return tags
+
+    def fit(self, X: Any, y: object = None) -> Self:
+        """Cluster the rows of `X`, and return the estimator. `y` is ignored."""
+        one_of("affinity", self.affinity, ("nearest_neighbors", "precomputed"))
+        tags, seed = self.__sklearn_tags__().input_tags, seed_of(self.random_state)
+        X = validate_data(self, X, accept_sparse=tags.sparse and "csr", ensure_min_samples=2)
+        if tags.pairwise:
+            check_non_negative(X, type(self).__name__)
+            if X.shape[0] != X.shape[1]:
+                raise InputError(f"a precomputed matrix must be square, not of shape {X.shape}")
+        count = self.n_clusters
+        count = None if count is None else whole_number("n_clusters", count, 1, X.shape[0])
+        self.affinity_matrix_ = self._affinities(X)
+        graph = as_graph(self.affinity_matrix_)
+        n_parts, parts = connected_components(self.affinity_matrix_) if count else (0, None)
+        if count and count < n_parts:
+            found = Partition(graph, self._joined(X, parts, seed), 1.0)
+        else:
+            size, n_jobs = self.min_cluster_size, self.n_jobs or 1
+            found = cluster(
+                graph,
+                resolution=self.resolution,
+                n_communities=count,
+                min_size=size,
+                seed=seed,
+                n_jobs=n_jobs,
+            )
+        self.labels_, self.n_clusters_ = largest_first(found.labels), found.n_communities
+        self.resolution_, self.modularity_ = found.resolution, found.modularity if graph.n_edges else np.nan
+        return self
+
+    def _affinities(self, X: Any) -> scipy.sparse.csr_array:
+        if self.affinity == "nearest_neighbors":
+            n_neighbors = min(whole_number("n_neighbors", self.n_neighbors, 1), X.shape[0] - 1)
+            X = kneighbors_graph(X, n_neighbors, metric=self.metric, n_jobs=self.n_jobs)
+        arcs = scipy.sparse.csr_array(X, dtype=float)
+        arcs = arcs - scipy.sparse.diags_array(arcs.diagonal())
+        return (arcs + arcs.T) / 2
+
+    def _joined(self, X: Any, parts: np.ndarray, seed: int | None) -> np.ndarray:
+        """No community spans two parts of the graph, so too many parts are joined across the least gaps."""
+        if self.affinity == "precomputed":
+            raise InputError(
+                f"n_clusters must be at least {parts.max() + 1}: the samples form so many groups "
+                "with no affinity between them"
+            )
+        firsts = np.unique(parts, return_index=True)[1]
+        rows = np.r_[firsts, np.random.default_rng(seed).permutation(len(parts))[:_GAP_SAMPLES]]
+        some = X[rows][:, rows] if self.metric == "precomputed" else X[rows]
+        gaps = pairwise_distances(some, metric=self.metric) * (parts[rows, None] != parts[rows])
+        joining = AgglomerativeClustering(self.n_clusters, metric="precomputed", linkage="single")
+        return joining.fit_predict(gaps)[parts]
