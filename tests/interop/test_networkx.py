@@ -1,5 +1,6 @@
 """These go through networkx's dispatch, so the package must be installed with its entry point."""
 
+import inspect
 import os
 import subprocess
 import sys
@@ -15,7 +16,7 @@ from clustergym.interop import networkx as backend
 
 OURS = {"backend": "clustergym"}
 #: From networkx 3.7, Leiden's default is CPM.
-HAS_METRIC = "metric" in community.leiden_communities.__signature__.parameters
+HAS_METRIC = "metric" in inspect.signature(community.leiden_communities).parameters
 MODULARITY = {"metric": "modularity"} if HAS_METRIC else {}
 
 
