@@ -1,5 +1,6 @@
 """A scikit-learn estimator."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -25,7 +26,7 @@ class CommunityClustering(ClusterMixin, BaseEstimator):
     """Cluster samples as the communities of their neighbour graph, or of a matrix of affinities.
 
     Args:
-        n_clusters: give exactly this many. By default the resolution decides.
+        n_clusters: give exactly this many, by joining the most densely linked or raising the resolution.
         resolution: larger gives smaller clusters. "auto" lets the agent of LouvainScale-v0 choose.
         affinity: "nearest_neighbors", or "precomputed" for a square matrix, dense or sparse, in which larger
             means more alike. Its diagonal is ignored, and its two triangles are averaged.
@@ -80,20 +81,15 @@ class CommunityClustering(ClusterMixin, BaseEstimator):
         count = self.n_clusters
         count = None if count is None else whole_number("n_clusters", count, 1, X.shape[0])
         self.affinity_matrix_ = self._affinities(X)
-        graph = as_graph(self.affinity_matrix_)
-        n_parts, parts = connected_components(self.affinity_matrix_) if count else (0, None)
-        if count and count < n_parts:
-            found = Partition(graph, self._joined(X, parts, seed), 1.0)
-        else:
-            size, n_jobs = self.min_cluster_size, self.n_jobs or 1
-            found = cluster(
-                graph,
-                resolution=self.resolution,
-                n_communities=count,
-                min_size=size,
-                seed=seed,
-                n_jobs=n_jobs,
-            )
+        graph, size = as_graph(self.affinity_matrix_), self.min_cluster_size
+        search = partial(cluster, graph, min_size=size, seed=seed, n_jobs=self.n_jobs or 1)
+        found = search(resolution=self.resolution)
+        if count and count > found.n_communities:
+            found = search(resolution=found.resolution, n_communities=count)
+        elif count and count < found.n_communities:
+            n_parts, parts = connected_components(self.affinity_matrix_)
+            labels = self._join_parts(X, parts, seed) if count < n_parts else self._join_communities(found)
+            found = Partition(graph, labels, found.resolution)
         self.labels_, self.n_clusters_ = largest_first(found.labels), found.n_communities
         self.resolution_, self.modularity_ = found.resolution, found.modularity if graph.n_edges else np.nan
         return self
@@ -106,8 +102,16 @@ class CommunityClustering(ClusterMixin, BaseEstimator):
         arcs = arcs - scipy.sparse.diags_array(arcs.diagonal())
         return (arcs + arcs.T) / 2
 
-    def _joined(self, X: Any, parts: np.ndarray, seed: int | None) -> np.ndarray:
-        """No community spans two parts of the graph, so too many parts are joined across the least gaps."""
+    def _join_communities(self, found: Partition) -> np.ndarray:
+        """By the density of links between them. Joining by modularity would favour clusters of one size."""
+        links = found.graph.quotient(found.labels).to_scipy().toarray()
+        degrees = links.sum(axis=1) + links.diagonal()
+        density = np.divide(links, np.outer(degrees, degrees), out=np.zeros_like(links), where=links > 0)
+        np.fill_diagonal(density, 0)
+        return self._linked(density.max() - density, "average")[found.labels]
+
+    def _join_parts(self, X: Any, parts: np.ndarray, seed: int | None) -> np.ndarray:
+        """Parts of the graph have no links between them, so they are joined across the least gaps."""
         if self.affinity == "precomputed":
             raise InputError(
                 f"n_clusters must be at least {parts.max() + 1}: the samples form so many groups "
@@ -117,5 +121,8 @@ class CommunityClustering(ClusterMixin, BaseEstimator):
         rows = np.r_[firsts, np.random.default_rng(seed).permutation(len(parts))[:_GAP_SAMPLES]]
         some = X[rows][:, rows] if self.metric == "precomputed" else X[rows]
         gaps = pairwise_distances(some, metric=self.metric) * (parts[rows, None] != parts[rows])
-        joining = AgglomerativeClustering(self.n_clusters, metric="precomputed", linkage="single")
-        return joining.fit_predict(gaps)[parts]
+        return self._linked(gaps, "single")[parts]
+
+    def _linked(self, distances: np.ndarray, linkage: str) -> np.ndarray:
+        joining = AgglomerativeClustering(self.n_clusters, metric="precomputed", linkage=linkage)
+        return joining.fit_predict(distances)

@@ -104,8 +104,8 @@ def test_levels_nest_and_gain(find, partitions, options):
 def test_threshold_stops_at_the_first_level_that_gains_no_more():
     grid = nx.grid_2d_graph(25, 25)
     levels = list(community.louvain_partitions(grid, seed=0, **OURS))
-    gain = community.modularity(grid, levels[1]) - community.modularity(grid, levels[0])
-    assert louvain(grid, threshold=gain + 1e-9) == levels[1] != louvain(grid, threshold=gain - 1e-9)
+    gain = community.modularity(grid, levels[2]) - community.modularity(grid, levels[1])
+    assert louvain(grid, threshold=gain + 1e-9) == levels[2] != louvain(grid, threshold=gain - 1e-9)
     assert louvain(grid, threshold=1) == levels[0]
 
 

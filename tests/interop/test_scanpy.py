@@ -91,6 +91,18 @@ def test_it_maximises_scanpys_objective(cells, symmetric, directed, use_weights)
     assert ours >= theirs
 
 
+def test_real_cells_score_no_lower_and_go_on_through_the_pipeline():
+    blood = sc.datasets.pbmc68k_reduced()  # it comes with scanpy
+    sc.tl.leiden(blood, flavor="igraph", key_added="theirs")
+    leiden(blood, flavor="igraph")
+    ours, theirs = (
+        scanpys_modularity(blood.obsp["connectivities"], blood.obs[key]) for key in ("leiden", "theirs")
+    )
+    assert ours >= theirs
+    sc.tl.paga(blood, "leiden")
+    assert blood.uns["leiden_sizes"].tolist() == blood.obs["leiden"].value_counts().tolist()
+
+
 def test_a_count_gives_categories_by_size_in_natural_order(cells):
     leiden(cells, n_communities=12)
     sizes = cells.obs["leiden"].value_counts(sort=False)

@@ -39,6 +39,12 @@ def test_a_count_finds_curved_shapes_in_a_pipeline(points, truth):
     assert adjusted_rand_score(truth, labels) > 0.95
 
 
+def test_a_count_keeps_small_clusters_beside_large_ones():
+    points, truth = make_blobs([60, 120, 900], centers=[[0, 0], [5.5, 0], [0, 6.5]], random_state=0)
+    assert adjusted_rand_score(truth, CommunityClustering(3).fit_predict(points)) > 0.95
+    assert CommunityClustering(40).fit(points).n_clusters_ == 40
+
+
 def test_the_agent_chooses_the_scale():
     points, truth = make_blobs(1500, 10, centers=4, cluster_std=2.5, random_state=0)
     fitted = CommunityClustering(resolution="auto").fit(points)
