@@ -20,9 +20,8 @@ _ERASE, _CLIP, _WRAP = "\x1b[K", "\x1b[?7l", "\x1b[?7h"
 def _text(task: Task | None, seconds: float) -> str:
     clock = f"{int(seconds) // 60}:{int(seconds) % 60:02}"
     name = "".join(filter(str.isprintable, task.name)) if task else "working"
-    if not (task and (total := task.total)):
+    if not task or (share := task.share()) is None:
         return f"{clock} {name}"
-    share = min(task.done / total, 1)
     return f"{clock} [{'#' * int(share * _BAR):-<{_BAR}}] {int(share * 100):3}% {name}"
 
 

@@ -1,5 +1,6 @@
 """What the process is busy with, and how far it is. Work notes it here, and a display may look."""
 
+import math
 import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import Self, TypeVar
@@ -30,6 +31,10 @@ class Task:
     def advance(self, amount: float) -> None:
         self.done += amount
 
+    def share(self) -> float | None:
+        """How much is done, from 0 to 1, if that is known."""
+        return min(self.done / total, 1) if (total := self.total) else None
+
     def close(self) -> None:
         _under_way.pop(self, None)
 
@@ -38,6 +43,14 @@ class Task:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+class TimedTask(Task):
+    """One whose total is its time limit, in seconds."""
+
+    def share(self) -> float | None:
+        self.done = time.monotonic() - self.started
+        return super().share() if self.total != math.inf else None
 
 
 def counted(
