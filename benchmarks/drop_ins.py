@@ -128,7 +128,7 @@ def sklearn() -> None:
     ours = interop.CommunityClustering
     methods = {
         "Ours": lambda k, seed: ours(random_state=seed),
-        'Ours, "auto"': lambda k, seed: ours(resolution="auto", random_state=seed),
+        "Ours, resolution 1": lambda k, seed: ours(resolution=1, random_state=seed),
         "HDBSCAN": lambda k, seed: cluster.HDBSCAN(copy=True),
         "Ours, k": lambda k, seed: ours(k, random_state=seed),
         "k-means, k": lambda k, seed: cluster.KMeans(k, n_init=10, random_state=seed),

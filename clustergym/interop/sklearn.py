@@ -27,7 +27,8 @@ class CommunityClustering(ClusterMixin, BaseEstimator):
 
     Args:
         n_clusters: give exactly this many, by joining the most densely linked or raising the resolution.
-        resolution: larger gives smaller clusters. "auto" lets the agent of LouvainScale-v0 choose.
+        resolution: larger gives smaller clusters. "auto" lets the agent of LouvainScale-v0 choose; with
+            `n_clusters` it stands for 1.
         affinity: "nearest_neighbors", or "precomputed" for a square matrix, dense or sparse, in which larger
             means more alike. Its diagonal is ignored, and its two triangles are averaged.
         n_neighbors: how many others each sample is linked to.
@@ -51,7 +52,7 @@ class CommunityClustering(ClusterMixin, BaseEstimator):
         self,
         n_clusters: int | None = None,
         *,
-        resolution: float | str = 1.0,
+        resolution: float | str = "auto",
         affinity: str = "nearest_neighbors",
         n_neighbors: int = 15,
         metric: Any = "euclidean",
@@ -83,7 +84,7 @@ class CommunityClustering(ClusterMixin, BaseEstimator):
         self.affinity_matrix_ = self._affinities(X)
         graph, size = as_graph(self.affinity_matrix_), self.min_cluster_size
         search = partial(cluster, graph, min_size=size, seed=seed, n_jobs=self.n_jobs or 1)
-        found = search(resolution=self.resolution)
+        found = search(resolution=1.0 if count and self.resolution == "auto" else self.resolution)
         if count and count > found.n_communities:
             found = search(resolution=found.resolution, n_communities=count)
         elif count and count < found.n_communities:

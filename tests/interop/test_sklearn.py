@@ -25,7 +25,9 @@ def test_digits_are_found_and_scored_as_networkx_scores_them():
     sizes = np.bincount(fitted.labels_).tolist()
     assert sizes == sorted(sizes, reverse=True) and len(sizes) == fitted.n_clusters_
     groups = [np.flatnonzero(fitted.labels_ == label) for label in range(fitted.n_clusters_)]
-    expected = nx.community.modularity(nx.from_scipy_sparse_array(fitted.affinity_matrix_), groups)
+    expected = nx.community.modularity(
+        nx.from_scipy_sparse_array(fitted.affinity_matrix_), groups, resolution=fitted.resolution_
+    )
     assert fitted.modularity_ == pytest.approx(expected, abs=1e-12)
 
 
@@ -40,15 +42,16 @@ def test_a_count_finds_curved_shapes_in_a_pipeline(points, truth):
 
 
 def test_a_count_keeps_small_clusters_beside_large_ones():
-    points, truth = make_blobs([60, 120, 900], centers=[[0, 0], [5.5, 0], [0, 6.5]], random_state=0)
+    points, truth = make_blobs([60, 120, 900], centers=[[0, 0], [6, 0], [0, 6]], random_state=0)
     assert adjusted_rand_score(truth, CommunityClustering(3).fit_predict(points)) > 0.95
     assert CommunityClustering(40).fit(points).n_clusters_ == 40
 
 
 def test_the_agent_chooses_the_scale():
     points, truth = make_blobs(1500, 10, centers=4, cluster_std=2.5, random_state=0)
-    fitted = CommunityClustering(resolution="auto").fit(points)
-    assert adjusted_rand_score(truth, fitted.labels_) > 0.95 and fitted.resolution_ > 0
+    fitted = CommunityClustering().fit(points)
+    assert adjusted_rand_score(truth, fitted.labels_) > 0.95
+    assert CommunityClustering(resolution=8).fit(points).n_clusters_ > 4
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "precomputed"])
