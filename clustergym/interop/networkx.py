@@ -60,7 +60,7 @@ def _while_gaining(levels: list["Partition"], threshold: float) -> Iterator["Par
     for level in levels[:-1]:
         yield level
         before = modularity(graph, range(graph.n_nodes), level.resolution) if score is None else score
-        if (score := level.modularity) - before <= threshold:
+        if (score := level.quality) - before <= threshold:
             return
     yield levels[-1]
 

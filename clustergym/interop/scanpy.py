@@ -86,12 +86,14 @@ def leiden(
         chosen = _chosen_cells(adata, restrict_to)
         matrix = matrix[chosen][:, chosen]
     seed, resolution = seed_of(random_state), 1 if resolution is None else resolution
+    directed = flavor == "leidenalg" if directed is None else directed
+    matrix = matrix if use_weights else (matrix != 0).astype(float)
     found = cluster(
-        _as_scanpy_weighs(matrix, use_weights),
+        _as_scanpy_weighs(matrix, directed, options.get("objective")),
         resolution=resolution,
         n_communities=n_communities,
         seed=seed,
-        undirected=not (flavor == "leidenalg" if directed is None else directed),
+        undirected=not directed,
         **options,
     )
     numbers = list(map(str, range(found.n_communities)))
@@ -113,10 +115,10 @@ def leiden(
 def _options(given: dict[str, Any], partition_type: type | None, n_iterations: int) -> dict[str, Any]:
     """Keywords for `cluster`, from those that scanpy hands on to leidenalg or igraph."""
     options = {name: value for name, value in given.items() if value is not None}
-    if unknown := options.keys() - _FURTHER - {"initial_membership", "objective_function"}:
+    if unknown := options.keys() - _FURTHER - {"initial_membership", "objective_function", "objective"}:
         raise InputError(
             f"{min(unknown)}= has no counterpart in clustergym; beyond its named arguments, leiden takes "
-            f"initial_membership, objective_function, {', '.join(sorted(_FURTHER))}"
+            f"initial_membership, objective_function, objective, {', '.join(sorted(_FURTHER))}"
         )
     objectives = [options.pop(name) for name in ("objective", "objective_function") if name in options]
     if partition_type is not None:
@@ -148,9 +150,10 @@ def _matrix(adata: "AnnData", adjacency: Any, obsp: str | None, neighbors_key: s
     return scipy.sparse.csr_array(matrix)
 
 
-def _as_scanpy_weighs(matrix: scipy.sparse.csr_array, use_weights: bool) -> scipy.sparse.csr_array:
-    """scanpy makes an edge of each entry, so a loop of a symmetric matrix counts half as much as a pair."""
-    matrix = matrix if use_weights else matrix != 0
+def _as_scanpy_weighs(matrix: Any, directed: bool, objective: str | None) -> Any:
+    """scanpy makes an edge of each entry, where `cluster` makes one of two equal, opposite entries."""
+    if objective == "cpm" and not directed:  # CPM sees the weights' scale, and modularity does not
+        matrix = matrix + matrix.T
     if (loops := matrix.diagonal()).any() and abs(matrix - matrix.T).max() <= 1e-9 * abs(matrix).max():
         return matrix - scipy.sparse.diags_array(loops / 2)
     return matrix

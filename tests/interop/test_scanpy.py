@@ -91,6 +91,15 @@ def test_it_maximises_scanpys_objective(cells, symmetric, directed, use_weights)
     assert ours >= theirs
 
 
+@pytest.mark.parametrize(("resolution", "count"), [(0.45, 1), (0.55, 3), (1.9, 3), (2.1, 135)])
+def test_cpm_has_the_scale_that_it_has_in_scanpys_igraph(cells, resolution, count):
+    kinds = cells.obs["kind"].cat.codes.to_numpy()
+    matrix = scipy.sparse.csr_matrix(np.where(kinds[:, None] == kinds, 1, 0.25) - np.eye(135))
+    for find in leiden, sc.tl.leiden:
+        find(cells, resolution, adjacency=matrix, flavor="igraph", objective_function="CPM", n_iterations=2)
+        assert cells.obs["leiden"].nunique() == count
+
+
 def test_real_cells_score_no_lower_and_go_on_through_the_pipeline():
     blood = sc.datasets.pbmc68k_reduced()  # it comes with scanpy
     sc.tl.leiden(blood, flavor="igraph", key_added="theirs")
