@@ -3,9 +3,15 @@ import runpy
 import sys
 from pathlib import Path
 
+import awkward as ak
 import community
 import networkx as nx
+import numpy as np
 import pytest
+import uproot
+
+from clustergym.jets import sample_events
+from clustergym.jets.kinematics import directions, pseudorapidity, transverse_momentum
 
 ROOT = Path(__file__).parents[1]
 
@@ -29,6 +35,27 @@ def test_the_example_agents_come_close_to_louvain(run_example, name):
     assert min(agents) > 0.95 * louvain > 0.5
 
 
+def test_the_graph_network_learns(run_example):
+    variables, (_, trained, louvain) = run_example("gnn_policy")
+    assert variables["untrained"] < 0.7 * louvain < 0.97 * louvain < trained
+
+
+def test_lookahead_beats_louvain(run_example):
+    lookahead, louvain = run_example("lookahead")[1]
+    assert lookahead > 1.02 * louvain
+
+
+@pytest.mark.filterwarnings("ignore:`.*` is set to None")
+def test_the_minari_data_set_replays_in_the_env_that_it_names(run_example, tmp_path, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    dataset = run_example("minari_dataset")[0]["dataset"]
+    env, episode = dataset.recover_environment(), dataset[7]
+    env.reset(seed=7)
+    assert [env.step(action)[0].tolist() for action in episode.actions] == episode.observations[1:].tolist()
+    assert (episode.rewards > 0).all()
+    assert (episode.infos["action_mask"] == (episode.observations[:, ::4] >= 0)).all()
+
+
 def test_the_readme_shows_the_example_that_is_tested():
     assert (ROOT / "examples/sb3_dqn.py").read_text() in (ROOT / "README.md").read_text()
 
@@ -43,6 +70,22 @@ def test_coming_from_python_louvain(run_example, tmp_path):
         variables["score"]
         >= community.modularity(community.best_partition(graph, random_state=0), graph) - 1e-12
     )
+
+
+@pytest.mark.parametrize("mode", ["virtual", "dask"])
+def test_the_coffea_analysis_finds_the_top_without_fastjet(run_example, tmp_path, monkeypatch, mode):
+    monkeypatch.setitem(sys.modules, "fastjet", None)
+    events = sample_events("boosted-top")[:60].visible()
+    pt, eta = transverse_momentum(events.momenta), pseudorapidity(events.momenta)
+    columns = {"pt": pt, "eta": eta, "phi": directions(events.momenta)[1], "mass": 0 * pt, "charge": 0 * pt}
+    candidates = ak.unflatten(ak.zip(columns | {"puppiWeight": 1 + 0 * pt}), events.counts)
+    numbers = dict.fromkeys(("run", "luminosityBlock", "event"), np.arange(60))
+    with uproot.recreate(tmp_path / "nano.root") as file:
+        file.mktree("Events", {"PFCands": candidates, **numbers})
+    variables, _ = run_example("coffea_analysis", "nano.root", mode)
+    spectrum = variables["histogram"].project("mass")
+    assert 160 < spectrum.axes[0].centers[spectrum.values().argmax()] < 190
+    assert spectrum.sum() > 60
 
 
 def test_coming_from_pyjet(run_example, shared):

@@ -2,7 +2,8 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,8 @@ from clustergym.core.errors import InputError
 from clustergym.core.ragged import offsets_of
 from clustergym.jets.events import Events, screened
 from clustergym.jets.kinematics import SPELLINGS, from_columns, no_momenta, plain_name
-from clustergym.jets.readers import first_events, read_events
+from clustergym.jets.nested import is_lazy, list_depth, map_lists
+from clustergym.jets.readers import are_paths, first_events, read_events
 from clustergym.jets.readers.flat_tables import (
     event_columns,
     event_facts,
@@ -31,8 +33,8 @@ def as_events(source: Any, **reading: Any) -> Events:
     """`Events` from whatever holds particles.
 
     Args:
-        source: a file's path; a pandas, polars or Arrow table; or one event or many, as arrays of NumPy,
-            awkward, vector or pyjet, or as lists.
+        source: a file's path, or a list of them; a pandas, polars or Arrow table; or one event or many, as
+            arrays of NumPy, awkward, vector or pyjet, or as lists.
         **reading: the fields of `EventOptions`, such as `unit` and `event_column`.
 
     Returns:
@@ -46,8 +48,10 @@ def as_events(source: Any, **reading: Any) -> Events:
 
 def convert(source: Any, **reading: Any) -> tuple[Events, bool]:
     """`as_events`, and whether the source was one event rather than a batch."""
-    if isinstance(source, str | os.PathLike):
+    if isinstance(source, str | os.PathLike) or are_paths(source):
         return read_events(source, **reading), False
+    if is_lazy(source):
+        raise InputError("this needs the particles at hand; call compute() on the dask-awkward array first")
     options = EventOptions.of(**reading) if reading else _NO_OPTIONS
     options.refuse("particles in memory", "collection", "encoding", "delimiter")
     if isinstance(source, Events):
@@ -61,6 +65,21 @@ def convert(source: Any, **reading: Any) -> tuple[Events, bool]:
     except (TypeError, ValueError, IndexError) as error:
         raise InputError(f"cannot read particles from this {type(source).__name__}: {error}") from error
     return first_events(events, options.limit), single and not events.skipped
+
+
+def for_each_list(source: Any, compute: Callable[[Events], Any], reading: dict[str, Any]) -> Any:
+    """`compute` on the innermost lists of particles of an awkward or dask-awkward array, in its shape."""
+    EventOptions.of(**reading).refuse("an array whose shape the result keeps", "limit", "skip_bad_events")
+    if list_depth(source) < 1:
+        raise InputError(f"expected lists of particles, as ak.zip makes of columns, not {source.type}"[:300])
+    slots = particle_columns(source.fields)
+    needed = [name for slot in slots for name in slot.values()]
+    needed += [name for name in source.fields if plain_name(name) == "status" or not slots]
+    return map_lists(source, list(dict.fromkeys(needed)), partial(_on_events, compute, reading))
+
+
+def _on_events(compute: Callable[[Events], Any], reading: dict[str, Any], lists: Any) -> Any:
+    return compute(as_events(lists, **reading))
 
 
 def _is_awkward(source: Any) -> bool:
@@ -84,6 +103,10 @@ def _values(column: Any) -> tuple[np.ndarray, np.ndarray | None]:
     """A column's values end to end, masked where missing, and its events' sizes if it has two levels."""
     if _is_awkward(column):
         awkward, sizes = sys.modules["awkward"], None
+        if column.layout.is_list and column.layout.content.is_numpy:  # spares awkward's slow dispatch
+            lists = column.layout.to_ListOffsetArray64(True)
+            offsets = np.asarray(lists.offsets.data)
+            return np.asarray(lists.content.data)[: offsets[-1]], np.diff(offsets)
         if column.ndim > 1:
             sizes = awkward.to_numpy(awkward.fill_none(awkward.num(column, axis=1), 0))
             column = awkward.flatten(column)
