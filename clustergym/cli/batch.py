@@ -19,7 +19,7 @@ from clustergym.cli.commands import commands
 from clustergym.core.errors import InputError
 from clustergym.core.running.tasks import Task
 
-_OUTPUTS = "output", "plot", "plots", "draw"
+_OUTPUTS = "output", "plot", "plots", "draw", "summary"
 _INPUTS = "file", "start", "agent", "sample"
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
