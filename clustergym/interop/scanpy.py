@@ -63,7 +63,7 @@ def leiden(
         adjacency: a matrix of cells by cells, in place of the connectivities.
         directed: whether a matrix that is not symmetric is a directed graph, or has its two directions added.
         use_weights: False counts each link as 1.
-        n_iterations: passes over the graph; -1 is `cluster`'s default effort.
+        n_iterations: each is two passes of the search; -1 is `cluster`'s default effort.
         partition_type: leidenalg's class for modularity or for CPM.
         neighbors_key: the `key_added` of `scanpy.pp.neighbors`.
         obsp: the graph's key in `obsp`.
@@ -131,7 +131,7 @@ def _options(given: dict[str, Any], partition_type: type | None, n_iterations: i
     if "initial_membership" in options:
         options["start"] = np.asarray(options.pop("initial_membership"))
     if n_iterations != -1:
-        options["passes"] = whole_number("n_iterations (or -1 for the default)", n_iterations, 1)
+        options["passes"] = 2 * whole_number("n_iterations (or -1 for the default)", n_iterations, 1)
     return options
 
 
