@@ -120,6 +120,7 @@ def cluster(
     from clustergym.agents.families.graphs import apply
     from clustergym.core.figures import check_figure_path
     from clustergym.core.running.interrupt import stop_on_interrupt
+    from clustergym.core.running.tasks import Task
     from clustergym.graphs import read_graph, read_partition
     from clustergym.graphs.community_tables import check_ending, node_columns, read_fixed, table_lines
     from clustergym.graphs.reports.markup import MARKUP
@@ -140,7 +141,7 @@ def cluster(
     tested = trust.significance(graph, seed=seed) if significance else None
     if start:
         labels = read_partition(start, graph, column=start_column, partial=True, encoding=encoding)
-    with stop_on_interrupt() as stop:
+    with stop_on_interrupt() as stop, Task("clustering"):
         found = apply.cluster(
             graph,
             agent,

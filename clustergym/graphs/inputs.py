@@ -17,6 +17,7 @@ from clustergym.graphs.readers.formats import read_graph
 from clustergym.graphs.readers.options import GraphOptions
 
 if TYPE_CHECKING:
+    import anndata
     import igraph
     import networkx
     import rustworkx
@@ -26,6 +27,7 @@ GraphLike: TypeAlias = Union[
     Graph,
     PathLike,
     "networkx.Graph",
+    "anndata.AnnData",
     "igraph.Graph",
     "rustworkx.PyGraph",
     "scipy.sparse.sparray",
@@ -38,7 +40,8 @@ def as_graph(x: GraphLike, **reading: Any) -> Graph:
 
     Args:
         x: a file's path; a networkx, igraph or rustworkx graph; a square NumPy, SciPy or labelled pandas
-            matrix; a pandas, polars or Arrow table of edges; or a list of pairs, each perhaps with a weight.
+            matrix; a pandas, polars or Arrow table of edges; a list of pairs, each perhaps with a weight; or
+            an AnnData, for its connectivities.
         **reading: the options of `GraphOptions`.
 
     Returns:
@@ -107,6 +110,20 @@ def _from_table(x: Any, options: GraphOptions) -> Graph:
     columns = list(zip_longest(*rows))
     titles = getattr(rows[0], "_fields", None) if rows else None
     return from_table(FrameTable(titles or range(len(columns)), columns), options)
+
+
+def cell_graph(adata: Any, key: str | None = None) -> Any:
+    """The matrix that an AnnData holds under `key`; by default the one that scanpy clusters."""
+    if (key := key or "connectivities") not in adata.obsp:
+        held = ", ".join(adata.obsp) or "nothing"
+        raise InputError(f"obsp has no graph {key!r}, and holds {held}; run scanpy.pp.neighbors first")
+    return adata.obsp[key]
+
+
+def _from_anndata(adata: Any, options: GraphOptions) -> Graph:
+    if not adata.obs_names.is_unique:
+        raise InputError("several cells have one name; call obs_names_make_unique() first")
+    return from_matrix(cell_graph(adata), options, adata.obs_names.tolist())
 
 
 def _from_graph(graph: Graph, options: GraphOptions) -> Graph:
@@ -183,4 +200,5 @@ _LIBRARIES: tuple[tuple[str, list[str], Callable[[Any, GraphOptions], Graph]], .
     ("networkx", ["Graph"], _from_networkx),
     ("igraph", ["Graph"], _from_igraph),
     ("rustworkx", ["PyGraph", "PyDiGraph"], _from_rustworkx),
+    ("anndata", ["AnnData"], _from_anndata),
 )

@@ -8,6 +8,7 @@ from typing import Any
 
 from clustergym.core.files import PathLike
 from clustergym.core.options import one_of
+from clustergym.core.running.tasks import Task
 from clustergym.graphs.graph import Graph
 from clustergym.graphs.readers.options import GraphOptions
 from clustergym.graphs.readers.source import Source, unpack
@@ -67,9 +68,9 @@ def read_graph(path: PathLike, **reading: Any) -> Graph:
             options.refuse(f"{name} files", "source", "target")
         if options.bipartite and name not in ("mat", *_TABLES):
             options.refuse(f"{name} files", "bipartite")
-    graph = getattr(importlib.import_module(f"clustergym.graphs.readers.{module}"), function or "read")(
-        source
-    )
+    reader = getattr(importlib.import_module(f"clustergym.graphs.readers.{module}"), function or "read")
+    with Task(f"reading {PurePath(path).name}"):
+        graph = reader(source)
     with source.building():
         return graph.scored_by(options.objective or "modularity")
 

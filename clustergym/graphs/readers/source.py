@@ -62,7 +62,7 @@ class Source:
     def lines(self) -> IO[str]:
         """A new stream over the text, which keeps each line's own ending."""
         _ = self.text  # refuses what cannot be decoded, before any line is read
-        return io.TextIOWrapper(io.BytesIO(self.data), self.options.encoding, newline="")
+        return io.TextIOWrapper(open_plain(self.data), self.options.encoding, newline="")
 
     def declared_nodes(self, count: int, line: int | None = None) -> int:
         """A node count that the file states, refused before it can exhaust memory."""

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clustergym.core.compiled.network import Network, workspace
+from clustergym.core.running.tasks import Task
 from clustergym.graphs.classic import DECISIONS_PER_CALL
 from clustergym.graphs.engine.crew import Crew
 from clustergym.graphs.engine.gated import run_gated
@@ -115,9 +116,15 @@ class Worker:
     ) -> None:
         self.search, self.rng, self.deadline, self.crew = search, rng, deadline, crew or Crew(search.graph)
         self.engine = search.decider.load(self.crew, search.resolution)
+        self._task: Task | None = None
+        self._rounds_done = 0
 
     def _crew_for(self, graph: Graph) -> Crew:
         return self.crew if graph is self.crew.graph else Crew(graph)
+
+    def _note_progress(self, graph: Graph, share_of_episode: float) -> None:
+        if self._task and graph is self.search.graph:
+            self._task.done = max(self._task.done, self._rounds_done + share_of_episode)
 
     def _must_stop(self) -> bool:
         return self.search.stop.is_set() or time.monotonic() >= self.deadline
@@ -154,6 +161,7 @@ class Worker:
             observe(state, observation := np.empty(n_slots * len(FEATURES), np.float32))
             if not self._operate(crew, state, policy(observation)):
                 break
+            self._note_progress(graph, head["work"] / budget)
             if self.deadline < math.inf:  # a policy settles down at the end, so a late episode is shortened
                 in_time = head["work"] * (self.deadline - started) / (time.monotonic() - started + 1e-9)
                 head["budget"] = min(budget, in_time)
@@ -175,6 +183,7 @@ class Worker:
         started = time.monotonic()
         while not run(DECISIONS_PER_CALL):
             head, now, stopping = ENGINE.view(engine, "head"), time.monotonic(), self._must_stop()
+            self._note_progress(graph, head["passes_done"] / n_passes)
             if stopping and not head["passes_done"]:
                 return None
             # An agent settles down in its last passes, so a late episode is shortened and not cut off.
@@ -223,12 +232,14 @@ class Worker:
         search, (rounds, length) = self.search, self._divide(passes)
         # A policy's episode begins with a run of Louvain, and one has been made.
         from_classic = search.decider.policy and not len(search.start)
-        for index in range(rounds):
-            self._round(
-                length, classic.labels.astype(np.uint32) if from_classic and not index else search.start
-            )
-            if self._must_stop():
-                return
+        with Task("clustering", rounds) as self._task:
+            for index in range(rounds):
+                self._rounds_done = index
+                self._round(
+                    length, classic.labels.astype(np.uint32) if from_classic and not index else search.start
+                )
+                if self._must_stop():
+                    return
         # Dense groups, once merged, are hard to part, and Louvain mostly merges other ones.
         if len(search.graph.indices) >= DENSE * search.graph.n_nodes and not from_classic:
             search.offer(Result(classic.quality, classic))

@@ -11,6 +11,7 @@ import numpy as np
 from clustergym.core.errors import InputError, require
 from clustergym.core.options import spelt
 from clustergym.core.ragged import group
+from clustergym.core.running.tasks import counted
 from clustergym.jets.events import Events, screened
 from clustergym.jets.kinematics import along_beam, from_columns, pick_columns, transverse_momentum
 from clustergym.jets.readers.flat_tables import (
@@ -121,6 +122,10 @@ def _particles(
     return {name: values[final] for name, values in flat.items()}
 
 
+def _blocks(tree: Any, names: list[str], size: int) -> Iterator[Any]:
+    return counted(tree.iterate(filter_name=names, step_size=size), "reading events", tree.num_entries, len)
+
+
 def _ragged_events(
     tree: Any, collections: list[dict[str, str]], size: int, options: EventOptions
 ) -> Iterator[Events]:
@@ -131,7 +136,7 @@ def _ragged_events(
     about = {name: titles[name] for name in useful if not {name, name.removeprefix("n")} & parents}
     wanted = [branch for branches in collections for branch in branches.values()] + list(about)
     first = 0
-    for arrays in tree.iterate(filter_name=wanted, step_size=size):
+    for arrays in _blocks(tree, wanted, size):
         parts = [_particles(awkward, arrays, branches, options.unit) for branches in collections]
         shared = [name for name in parts[0] if all(name in part for part in parts)]
         flat = {name: np.concatenate([part[name] for part in parts]) for name in shared}
@@ -159,7 +164,7 @@ def _flat_blocks(tree: Any, options: EventOptions) -> Iterator[dict[str, np.ndar
             f"events; set {spelt('event_column')} to that branch, to entry if each is an event, "
             "or to none if all are one"
         )
-    for arrays in tree.iterate(filter_name=names, step_size=BLOCK_ROWS):
+    for arrays in _blocks(tree, names, BLOCK_ROWS):
         entries = {"entry": first + np.arange(len(arrays))} if options.event_column == "entry" else {}
         yield entries | {name: awkward.to_numpy(arrays[name]) for name in names}
         first += len(arrays)

@@ -14,6 +14,7 @@ import numpy as np
 
 from clustergym.core.errors import InputError
 from clustergym.core.ragged import offsets_of
+from clustergym.core.running.tasks import counted
 from clustergym.jets.events import MAX_PARTICLES, Events, screened
 from clustergym.jets.kinematics import from_columns, no_momenta, pick_columns
 from clustergym.jets.readers.flat_tables import BLOCK_ROWS, event_facts, events_of_blocks, final_state
@@ -85,20 +86,23 @@ def read_parquet(path: Path, size: int, options: EventOptions) -> Iterator[Event
             values = sum(group.column(at).num_values for at in range(group.num_columns))
             check_expansion(8 * values, path.stat().st_size)
         if not any(hasattr(field.type, "value_field") for field in file.schema_arrow):
-            blocks = file.iter_batches(BLOCK_ROWS, use_threads=False)
-            yield from events_of_blocks(map(_scalar_columns, blocks), options)
+            yield from events_of_blocks(map(_scalar_columns, _batches(file, BLOCK_ROWS)), options)
             return
         options.refuse("a table of one event a row", "event_column", "energy_column")
         if version:
             options.refuse("our own files, which are in GeV", "unit")
         first = 0
-        for batch in file.iter_batches(size, use_threads=False):
+        for batch in _batches(file, size):
             events = _from_flat(
                 dict(_flat_columns(batch, not version)), first, options.unit, options.skip_bad_events
             )
             status = None if version else events.per_particle.get("status")
             yield events if status is None else events.keep(final_state(status))
             first += len(batch)
+
+
+def _batches(file: Any, size: int) -> Iterator[Any]:
+    return counted(file.iter_batches(size, use_threads=False), "reading events", file.metadata.num_rows, len)
 
 
 def _scalar_columns(batch: Any) -> dict[str, np.ndarray]:

@@ -12,6 +12,7 @@ import numpy as np
 
 from clustergym.core.errors import InputError, require
 from clustergym.core.ragged import offsets_of
+from clustergym.core.running.tasks import counted
 from clustergym.jets.events import Events, screened
 from clustergym.jets.readers.stored import check_expansion, damage_reported
 
@@ -87,5 +88,6 @@ def read_top_tagging(path: Path, size: int, skip_bad_events: bool = False) -> It
             )
         for _, dataset, _ in blocks:
             check_expansion(dataset.nbytes, min(dataset.id.get_storage_size(), path.stat().st_size))
-        for first in range(0, len(blocks[0][1]), size):
+        firsts = range(0, len(blocks[0][1]), size)
+        for first in counted(firsts, "reading events", len(firsts)):
             yield _events(_columns(blocks, slice(first, first + size)), first, skip_bad_events)

@@ -18,6 +18,7 @@ from clustergym.core.compiled.rng import stream
 from clustergym.core.errors import InputError, whole_number
 from clustergym.core.files import PathLike
 from clustergym.core.running.jobs import worker_count
+from clustergym.core.running.tasks import TimedTask
 from clustergym.graphs import Graph, Partition, as_graph, louvain
 from clustergym.graphs.classic import run_louvain
 from clustergym.graphs.engine.crew import Crew
@@ -130,8 +131,9 @@ def cluster(
             Worker(search, rng, crew=crew).spend(passes or default_passes(graph), classic)
         elif (seconds := time_limit - (time.monotonic() - started)) > 0:
             crew.release()
-            if address:
-                search_on_cluster(search, rng.spawn(n_workers), seconds, address)
-            else:
-                search_on_threads(search, rng.spawn(n_workers), seconds)
+            with TimedTask("clustering", seconds):
+                if address:
+                    search_on_cluster(search, rng.spawn(n_workers), seconds, address)
+                else:
+                    search_on_threads(search, rng.spawn(n_workers), seconds)
         return search.finish(classic, crew)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from xml.parsers import expat
 
 from clustergym.core.errors import InputError
+from clustergym.core.running.tasks import counted
 from clustergym.graphs.readers.source import Source
 
 _CHUNK = 2**16
@@ -46,7 +47,8 @@ def xml_events(source: Source, root: str) -> Iterator[Event]:
     parser.CharacterDataHandler, parser.EntityDeclHandler = text.append, refuse_entity
     # XML declares its own encoding, which only an explicit option overrides.
     document = source.data if source.options.encoding == "utf-8-sig" else source.text
-    for offset in range(0, len(document) + 1, _CHUNK):
+    offsets = range(0, len(document) + 1, _CHUNK)
+    for offset in counted(offsets, f"reading {source.name}", len(offsets)):
         try:
             parser.Parse(document[offset : offset + _CHUNK], offset + _CHUNK > len(document))
         except (expat.ExpatError, LookupError, ValueError) as error:
