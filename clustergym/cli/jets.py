@@ -61,7 +61,7 @@ def _finder(agent: str, radius: float | None, seed: int, rho: float | None) -> t
     from clustergym.jets.pileup.large_jets import MIN_PT, RADIUS
 
     loaded = Agent.load(agent)
-    if loaded.interface.env_id == "JetMass-v0":
+    if loaded.interface.env_id in ("JetMass-v0", "JetMassTracks-v0"):
         radius = RADIUS if radius is None else radius
         return partial(groom_jets, agent=loaded, radius=radius, rho=rho), radius, MIN_PT
     if rho is not None:
@@ -93,11 +93,11 @@ def jets(
         typer.Option(help="Let an agent decide instead: its file, or a jet env's id for the shipped one."),
     ] = None,
     radius: Annotated[
-        float | None, typer.Option("--radius", "-R", help="The jet radius: 0.4, or 0.8 for JetMass-v0.")
+        float | None, typer.Option("--radius", "-R", help="The jet radius: 0.4, or 0.8 for grooming.")
     ] = None,
     min_pt: Annotated[
         float | None,
-        typer.Option(help="Leave out softer jets: 5 GeV; 0 for e+e-; 300 before grooming for JetMass-v0."),
+        typer.Option(help="Leave out softer jets: 5 GeV; 0 for e+e-; 300 before grooming."),
     ] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Write a .csv, .parquet or .root table.")
@@ -156,12 +156,15 @@ def jets(
     algorithm = f"agent {agent}" if agent else algorithm or "antikt"
     described = algorithm if radius is None else f"{algorithm}, R = {radius:g}"
     summary: dict[str, Any] = {"algorithm": algorithm, "radius": radius, "min_pt": min_pt}
-    summary |= {"events": 0, "particles": 0, "jets": 0, "skipped": 0}
+    summary |= {"events": 0, "particles": 0, "jets": 0, "skipped": 0, "puppi": "puppi" in reading}
+    notes = [", with their PUPPI weights"] if summary["puppi"] else []
 
     skip_bad_events = "skip_bad_events" in reading
 
     def clustered() -> Iterator[JetBatch]:
         for batch in stream_events(files if len(files) > 1 else files[0], **reading):
+            if "puppi_weight" in batch.per_particle:
+                notes[:] = [", without their PUPPI weights (--puppi uses them)"]
             if visible:  # as padding, so that the other particles keep their indices
                 batch.momenta[batch.neutrinos()] = 0
             found = find(batch, min_pt=min_pt, n_jobs=n_jobs, skip_bad_events=skip_bad_events)
@@ -193,6 +196,7 @@ def jets(
         print(json.dumps(summary))
     else:
         counted = f"{summary['jets']:,} jets of at least {min_pt:g} GeV in {summary['events']:,} events"
+        counted += "".join(notes)
         if skip_bad_events:
             counted += f", with {summary['skipped']:,} skipped"
         typer.echo(f"{counted} ({described})" + (f": {output}" if output else ""), err=not output)

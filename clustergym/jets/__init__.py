@@ -8,6 +8,8 @@ from clustergym.jets.generation.runs import generate
 from clustergym.jets.inputs import as_events
 from clustergym.jets.pileup.areas import Areas, active_areas, subtract_pileup
 from clustergym.jets.pileup.collisions import overlay
+from clustergym.jets.pileup.puppi import puppi_weights
+from clustergym.jets.pileup.tracks import subtract_charged, with_tracks
 from clustergym.jets.plots import draw_event
 from clustergym.jets.readers import read_events, stream_events
 from clustergym.jets.readers.options import EventOptions
@@ -43,12 +45,15 @@ __all__ = [
     "lund_declusterings",
     "n_subjettiness",
     "overlay",
+    "puppi_weights",
     "read_events",
     "sample_events",
     "soft_drop",
     "stream_events",
+    "subtract_charged",
     "subtract_pileup",
     "trim",
+    "with_tracks",
     "write_events",
     "write_jets",
 ]

@@ -13,6 +13,8 @@ from clustergym.jets.kinematics import fault_of, first_unphysical
 
 MAX_PARTICLES = 2_000_000
 NEUTRINOS = (12, 14, 16)
+#: The values of `per_particle["vertex"]`.
+PRIMARY, UNTRACKED, OTHER = 1, 0, -1
 #: The plain names of a column that says which event a row is in.
 EVENT_COLUMN = r"[in]?(ev|evt|event|entry)(id|idx|index|n|no|nr|num|number)?"
 SKIP_ADVICE = "skip_bad_events=True (--skip-bad-events) leaves out such events"
@@ -32,8 +34,9 @@ class Events:
     """Events of any sizes. `events[i]` is an (n, 4) array of px, py, pz, E in GeV.
 
     A slice, a mask or a list of indices gives `Events`. Event i is rows `offsets[i]:offsets[i + 1]` of
-    `momenta`. Where the source has them, `per_particle` holds `pdg_id` and `collision` (0 for the hard
-    scatter, else pile-up), `per_event` holds `label`, `weight`, and the source's own `event` and `run`
+    `momenta`. Where the source has them, `per_particle` holds `pdg_id`, `collision` (0 for the hard
+    scatter, else pile-up) and `vertex` (1 for a track from the primary vertex, -1 for one from another, else
+    0), `per_event` holds `label`, `weight`, and the source's own `event` and `run`
     numbers, and `partons` holds the hard process, with each parton's `pdg_id` and `parent` (an index in its
     event, or -1). `skipped` counts the events that `skip_bad_events` left out.
 
@@ -69,9 +72,7 @@ class Events:
         self._check_shapes()
         row = first_unphysical(self.momenta)
         if row >= 0:
-            event = int(np.searchsorted(self.offsets, row, "right")) - 1
-            place = f"{self.name_of(event)}: particle {row - self.offsets[event]}"
-            raise UnphysicalError(f"{place} {fault_of(self.momenta[row])}")
+            raise UnphysicalError(f"{self.name_of_row(row)} {fault_of(self.momenta[row])}")
 
     def _check_shapes(self) -> None:
         if self.momenta.ndim != 2 or self.momenta.shape[1] != 4:
@@ -113,6 +114,11 @@ class Events:
             return f"{file}event {own}"
         return f"{file}event number {own}, counted from 0 as event {place}"
 
+    def name_of_row(self, row: int) -> str:
+        """A particle as messages name it."""
+        event = int(np.searchsorted(self.offsets, row, "right")) - 1
+        return f"{self.name_of(event)}: particle {row - self.offsets[event]}"
+
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
@@ -147,6 +153,13 @@ class Events:
         kept = self._with_rows(mask, offsets_of(mask)[self.offsets], self.per_event, self.partons)
         kept.first_event, kept.skipped = self.first_event, self.skipped
         return kept
+
+    def changed(self, momenta: np.ndarray | None = None, **per_particle: np.ndarray) -> "Events":
+        """The same events with other momenta, row for row, or with more columns in `per_particle`."""
+        momenta, columns = self.momenta if momenta is None else momenta, self.per_particle | per_particle
+        changed = Events(momenta, self.offsets, columns, self.per_event, self.partons)
+        changed.first_event, changed.skipped = self.first_event, self.skipped
+        return changed
 
     def without(self, bad: np.ndarray) -> "Events":
         """Leave out and count these events. The others keep their places, in `per_event["entry"]`."""

@@ -1,15 +1,18 @@
 """The classic ways to a jet's mass under pile-up. Each takes `large_jets`, and many settings at once."""
 
+import functools
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
 from clustergym.jets.algorithms.cluster import cluster_jets
-from clustergym.jets.events import Events, totals
+from clustergym.jets.events import PRIMARY, UNTRACKED, Events, totals
 from clustergym.jets.kinematics import directions, from_columns, invariant_mass, transverse_momentum
 from clustergym.jets.pileup.areas import ghost_labels
+from clustergym.jets.pileup.puppi import after_cuts, shape_weights
+from clustergym.jets.pileup.tracks import subtract_charged
 from clustergym.jets.substructure.grooming import hard_subjets, soft_drop_rows
 from clustergym.jets.substructure.lund import spine_of
 
@@ -116,4 +119,86 @@ GROOMERS: dict[str, Callable[[Events, float], Masses]] = {
     "area subtraction": area_subtraction,
     "SoftKiller": softkiller,
     "SoftKiller + soft drop": softkiller_soft_drop,
+}
+
+
+def weighted_masses(jets: Events, weights: np.ndarray) -> np.ndarray:
+    """Each jet's mass, with each particle's four-momentum scaled by its weight."""
+    rows = np.flatnonzero(weights)
+    owner, scaled = np.searchsorted(jets.offsets, rows, "right") - 1, jets.momenta[rows].T * weights[rows]
+    return invariant_mass(np.column_stack([np.bincount(owner, axis, len(jets)) for axis in scaled]))
+
+
+def charged_softkiller(
+    jets: Events,
+    radius: float,
+    scales: Sequence[float] = (0.6, 0.8, 1, 1.2, 1.4, 1.6, 1.8, 2, 2.4, 3),
+    boosts: Sequence[float] = (1, 1.2, 1.4, 1.6),
+) -> Masses:
+    """Tracks go by their vertex, the rest by SoftKiller. Boosted soft tracks stand in for what it loses."""
+    jets, masses = subtract_charged(jets), {}
+    primary = jets.per_particle["vertex"] == PRIMARY
+    for scale, boost in itertools.product(scales, boosts):
+        weights = np.where(_survivors(jets, scale), 1.0, boost * primary)
+        masses[f"{scale:g} threshold, soft tracks x {boost:g}"] = weighted_masses(jets, weights)
+    return masses
+
+
+#: PUPPI's cone, and whether it sums squares, by the name of the column that holds those weights.
+_SHAPES = {
+    f"cone {cone:g}, power {1 + squared}": (cone, squared)
+    for cone, squared in itertools.product((0.15, 0.2, 0.3, 0.4), (False, True))
+}
+
+
+def puppi_columns(events: Events) -> dict[str, np.ndarray]:
+    """PUPPI needs whole events. As `annotate=`, this gives the jets what `puppi` needs from them."""
+    return {name: shape_weights(events, *shape).astype(np.float32) for name, shape in _SHAPES.items()}
+
+
+def _puppi_settings(
+    jets: Events, shapes: Iterable[str], *cuts: Sequence[float]
+) -> Iterator[tuple[str, Events, np.ndarray]]:
+    for shape in shapes:
+        pt, vertex = transverse_momentum(jets.momenta), jets.per_particle["vertex"]
+        in_doubt = (jets.per_particle[shape] > 0) | ((vertex == UNTRACKED) & (pt > min(cuts[2])))
+        few = Events(jets.momenta, jets.offsets).keep(in_doubt)
+        columns = jets.per_particle[shape][in_doubt], pt[in_doubt], vertex[in_doubt]
+        for cut in itertools.product(*cuts):
+            words = "{}, min_weight {:g}, min_pt {:g}, sure_pt {:g}".format(shape, *cut)
+            yield words, few, after_cuts(*columns, *cut)
+
+
+def puppi(
+    jets: Events,
+    radius: float,
+    min_weights: Sequence[float] = (0.01, 0.1, 0.5),
+    min_pts: Sequence[float] = (0.3, 0.6, 1, 1.4, 1.8, 2.3, 3),
+    sure_pts: Sequence[float] = (math.inf,),
+) -> Masses:
+    """`puppi_weights` at each setting, on jets that have `puppi_columns`."""
+    settings = _puppi_settings(jets, _SHAPES, min_weights, min_pts, sure_pts)
+    return {words: weighted_masses(few, weights) for words, few, weights in settings}
+
+
+def puppi_soft_drop(jets: Events, radius: float) -> Masses:
+    """PUPPI, on a smaller grid, then soft drop."""
+    settings = _puppi_settings(jets, ["cone 0.3, power 2"], [0.1], (0.6, 1.4, 2.3), (4, 10))
+    return {
+        f"{words}, {cut}": masses
+        for words, few, weights in settings
+        for cut, masses in soft_drop(
+            few.changed(few.momenta * weights[:, None]).keep(weights > 0), radius
+        ).items()
+    }
+
+
+#: As `GROOMERS`, for jets with `per_particle["vertex"]`.
+TRACK_GROOMERS: dict[str, Callable[[Events, float], Masses]] = {
+    "ungroomed": GROOMERS["ungroomed"],
+    "CHS": lambda jets, _: {"": invariant_mass(totals(subtract_charged(jets)))},
+    "CHS + SoftKiller": charged_softkiller,
+    "PUPPI": puppi,
+    "PUPPI + sure pT": functools.partial(puppi, min_weights=(0.1,), sure_pts=(2, 3, 4, 6, 10, 20)),
+    "PUPPI + soft drop": puppi_soft_drop,
 }

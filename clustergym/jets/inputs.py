@@ -23,6 +23,7 @@ from clustergym.jets.readers.flat_tables import (
     particle_columns,
 )
 from clustergym.jets.readers.options import EventOptions
+from clustergym.jets.readers.track_columns import puppi_applied, take_tracks, track_columns
 
 _NO_OPTIONS = EventOptions()
 #: All momenta, the events' sizes (None for a single event), and any PDG ids.
@@ -56,15 +57,21 @@ def convert(source: Any, **reading: Any) -> tuple[Events, bool]:
     options.refuse("particles in memory", "collection", "encoding", "delimiter")
     if isinstance(source, Events):
         options.refuse("Events, which are separated and in GeV", "event_column", "energy_column", "unit")
-        return first_events(source, options.limit), False
+        events, single = source, False
+    else:
+        events, single = _from_memory(source, options)
+    events = first_events(events, options.limit)
+    return puppi_applied(events) if options.puppi else events, single
+
+
+def _from_memory(source: Any, options: EventOptions) -> tuple[Events, bool]:
     try:
-        read = _from_table if _is_table(source, options) else _from_arrays
-        events, single = read(source, options)
+        events, single = (_from_table if _is_table(source, options) else _from_arrays)(source, options)
     except InputError:
         raise
     except (TypeError, ValueError, IndexError) as error:
         raise InputError(f"cannot read particles from this {type(source).__name__}: {error}") from error
-    return first_events(events, options.limit), single and not events.skipped
+    return events, single and not events.skipped
 
 
 def for_each_list(source: Any, compute: Callable[[Events], Any], reading: dict[str, Any]) -> Any:
@@ -75,6 +82,7 @@ def for_each_list(source: Any, compute: Callable[[Events], Any], reading: dict[s
     slots = particle_columns(source.fields)
     needed = [name for slot in slots for name in slot.values()]
     needed += [name for name in source.fields if plain_name(name) == "status" or not slots]
+    needed += track_columns(source.fields).values() if reading.get("puppi") else []
     return map_lists(source, list(dict.fromkeys(needed)), partial(_on_events, compute, reading))
 
 
@@ -230,7 +238,7 @@ def _rows(values: Any) -> np.ndarray:
 
 
 def _flatten_each(events: Sequence[Any]) -> _Flat:
-    parts, ids = [], []
+    parts, tables = [], []
     for index, event in enumerate(events):
         try:
             momenta, counts, per_particle = _flatten(event)
@@ -240,9 +248,9 @@ def _flatten_each(events: Sequence[Any]) -> _Flat:
         if counts is not None or any(len(np.unique(np.asarray(event[name]))) > 1 for name in keys):
             raise InputError(f"event {index} is itself a batch of events")
         parts.append(momenta)
-        if "pdg_id" in per_particle:
-            ids.append(per_particle["pdg_id"])
-    per_particle = {"pdg_id": np.concatenate(ids)} if len(ids) == len(parts) else {}
+        tables.append(per_particle)
+    shared = [name for name in tables[0] if all(name in table for table in tables)] if tables else []
+    per_particle = {name: np.concatenate([table[name] for table in tables]) for name in shared}
     return np.concatenate(parts), np.array(list(map(len, parts))), per_particle
 
 
@@ -258,6 +266,11 @@ def _flatten_named(source: Any, names: list[str]) -> _Flat:
         for name in names:
             if quantity not in given and plain_name(name) in spellings:
                 given[quantity] = source[name]
+    given |= {
+        quantity: source[name]
+        for quantity, name in track_columns(names).items()
+        if not _column_names(source[name])
+    }
     flat = {quantity: _values(column) for quantity, column in given.items()}
     first, sizes = next(iter(flat.values()))
     for quantity, (values, counts) in flat.items():
@@ -267,9 +280,12 @@ def _flatten_named(source: Any, names: list[str]) -> _Flat:
             raise InputError(f"the columns {', '.join(flat)} differ in length")
     columns = {quantity: values for quantity, (values, _) in flat.items()}
     ids, status = columns.pop("pdg_id", None), columns.pop("status", None)
+    per_particle = take_tracks(columns)
     momenta = from_columns(columns)
     if any(map(np.ma.is_masked, columns.values())):
         momenta[_cut_away(list(columns.values()))] = 0
     if status is not None:
         momenta[~final_state(np.ma.filled(status, 1))] = 0
-    return momenta, sizes, {} if ids is None else {"pdg_id": np.ma.filled(ids, 0).astype(np.int32)}
+    if ids is not None:
+        per_particle["pdg_id"] = np.ma.filled(ids, 0).astype(np.int32)
+    return momenta, sizes, per_particle

@@ -17,6 +17,7 @@ from clustergym.jets.events import Events
 from clustergym.jets.generation.pythia import PROCESSES, checked_beams, pythia_events
 from clustergym.jets.kinematics import transverse_momentum
 from clustergym.jets.pileup.collisions import overlay
+from clustergym.jets.pileup.tracks import with_tracks
 from clustergym.jets.readers import stream_events
 from clustergym.jets.writers.events import SUFFIXES, write_events
 
@@ -37,7 +38,7 @@ class _Chunk(NamedTuple):
 
 
 def _make(chunk: _Chunk) -> Events:
-    hard_seed, pool_seed, overlay_seed = chunk_seeds(3, chunk.label, chunk.seed, chunk.first)
+    hard_seed, pool_seed, overlay_seed, track_seed = chunk_seeds(4, chunk.label, chunk.seed, chunk.first)
     events = pythia_events(chunk.settings, chunk.size, hard_seed, chunk.label)
     if chunk.pileup:
         beams, size = checked_beams(chunk.settings), min(chunk.size * chunk.pileup, _PILEUP_POOL)
@@ -47,7 +48,7 @@ def _make(chunk: _Chunk) -> Events:
         events = events.keep(
             np.abs(events.momenta[:, 2]) <= math.sinh(chunk.max_eta) * transverse_momentum(events.momenta)
         )
-    return events
+    return with_tracks(events, track_seed)
 
 
 def _process(name: str) -> tuple[str, tuple[str, ...]]:
@@ -74,6 +75,8 @@ def generate(
     progress: Callable[[int], object] | None = None,
 ) -> None:
     """Generate events with Pythia 8 and write them, with their truth, to a .parquet or .npz file.
+
+    Their `vertex` is that of `with_tracks`, at its defaults.
 
     Finished chunks wait in a folder beside `path`, so the same call goes on from where one was stopped.
 

@@ -12,7 +12,8 @@ def overlay(
 ) -> Events:
     """Add `collisions` random minimum-bias events to each event, each turned about the beam at random.
 
-    They follow the event's own particles, and `per_particle["collision"]` numbers them from 1.
+    They follow the event's own particles, and `per_particle["collision"]` numbers them from 1. Tracks,
+    in `per_particle["vertex"]`, are kept if both sets of events have them.
 
     Args:
         events: the hard events.
@@ -45,6 +46,8 @@ def overlay(
     added = extra.per_particle | {
         "collision": (number + 1 + own["collision"].max(initial=0)).astype(np.int32)
     }
+    if "vertex" in added:  # every track of an added collision is from another vertex
+        added["vertex"] = -np.abs(added["vertex"])
     order, offsets = group(np.concatenate([entry_of_rows(events.offsets), added_to]), len(events))
     return Events(
         np.concatenate([events.momenta, extra.momenta])[order],

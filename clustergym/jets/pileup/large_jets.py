@@ -4,8 +4,9 @@ They are `Events` of one jet each. `per_event` holds `rho`, `threshold` and the 
 """
 
 import functools
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,16 +15,20 @@ from clustergym.core.compiled.jit import kernel
 from clustergym.core.errors import InputError, real_number, whole_number
 from clustergym.core.ragged import entry_of_rows, offsets_of
 from clustergym.jets.algorithms.cluster import cluster_jets
-from clustergym.jets.engine.recombination import NO_JET
-from clustergym.jets.events import Events, concatenate, totals
-from clustergym.jets.kinematics import TWO_PI, direction, directions, is_padding
+from clustergym.jets.engine.recombination import NO_JET, checked_radius
+from clustergym.jets.events import PRIMARY, Events, concatenate, totals
+from clustergym.jets.kinematics import TWO_PI, direction, directions, is_padding, transverse_momentum
 from clustergym.jets.pileup.collisions import overlay
+from clustergym.jets.pileup.tracks import vertices
 from clustergym.jets.results import JetBatch, gather
 from clustergym.jets.shipped import sample_events
 
 RADIUS, MIN_PT = 0.8, 300.0
 #: Pile-up is measured within this rapidity, in patches of about these sides.
 MAX_RAPIDITY, RHO_PATCH, SOFTKILLER_PATCH = 2.5, 0.55, 0.4
+_ACTIVITY_GRID = 12, 16
+#: The mean `track_activity` of hard collisions at 13 TeV.
+USUAL_ACTIVITY = 0.21
 _EVENTS_AT_ONCE = 50
 #: Jets cut out of their events have about this radius at most, and this pT and size at least.
 _BARE_RADIUS, _BARE_PT, _BARE_SIZE = 1.2, 100.0, 10
@@ -119,57 +124,83 @@ def large_jets(
     return Events(events.momenta[rows], offsets, {"row": rows}, levels | {"event": event})
 
 
-def groomed_batch(events: Events, jets: Events, kept: np.ndarray) -> JetBatch:
-    """What is `kept` of the `large_jets` of these events, by falling pT, and linked to the whole jets."""
+def groomed_batch(events: Events, jets: Events, weights: np.ndarray) -> JetBatch:
+    """The `large_jets` of these events with weighted particles, by falling pT, linked to the whole jets."""
     event, rows = jets.per_event["event"], jets.per_particle["row"]
     owners = np.full(len(events.momenta), NO_JET)
     owners[rows] = np.repeat(np.arange(len(jets)) - np.searchsorted(event, event), jets.counts)
     whole = gather(events, owners)
-    owners[rows[~kept]] = NO_JET
-    groomed = gather(events, owners)
+    weight = np.zeros(len(owners))
+    weight[rows] = weights
+    owners[weight == 0] = NO_JET
+    scaled = events.momenta * np.where(weight, weight, 1.0)[:, None]
+    groomed = gather(events.changed(scaled, groom_weight=weight), owners)
     members, offsets = groomed.member_rows()
     return groomed.link(whole, whole.jet_rows()[members[offsets[:-1]]])
 
 
 def _within(events: Events, edge: float) -> Events:
-    """Momenta and `collision` alone, which makes overlaying quicker."""
-    collision = events.per_particle.get("collision", np.zeros(len(events.momenta), np.int32))
-    bare = Events(events.momenta, events.offsets, {"collision": collision})
-    return bare.keep(np.abs(directions(events.momenta)[0]) < edge)
+    """Momenta, `collision` and any `vertex` alone, which makes overlaying quicker."""
+    columns = {"collision": events.per_particle.get("collision", np.zeros(len(events.momenta), np.int32))}
+    columns |= {"vertex": vertices(events)} if "vertex" in events.per_particle else {}
+    return Events(events.momenta, events.offsets, columns).keep(np.abs(directions(events.momenta)[0]) < edge)
+
+
+def track_activity(events: Events) -> np.ndarray:
+    """The share of each event's patches that hold a primary track. It measures the underlying event."""
+    rows, (n_rows, n_columns) = np.flatnonzero(vertices(events) == PRIMARY), _ACTIVITY_GRID
+    rapidity, azimuth = directions(events.momenta[rows])
+    strip = np.clip((rapidity / MAX_RAPIDITY + 1) / 2 * n_rows, 0, n_rows - 1).astype(int)
+    held = np.zeros((len(events), n_rows, n_columns), bool)
+    held[
+        np.searchsorted(events.offsets, rows, "right") - 1,
+        strip,
+        (azimuth / TWO_PI * n_columns).astype(int) % n_columns,
+    ] = True
+    return held.mean(axis=(1, 2))
+
+
+def checked_radii(radius: Any) -> tuple[float, ...]:
+    """One radius or several, as a tuple."""
+    if not np.size(radius):
+        raise InputError("radius must be a number, or a list of some")
+    return tuple(map(checked_radius, np.ravel(radius).tolist()))
 
 
 def jets_under_pileup(
     events: Events,
     minimum_bias: Events,
     collisions: int | Sequence[int],
-    radius: float = RADIUS,
+    radius: float | Sequence[float] = RADIUS,
     min_pt: float = MIN_PT,
     seed: int = 0,
+    annotate: Callable[[Events], dict[str, np.ndarray]] | None = None,
 ) -> Events:
     """The central `large_jets` after an overlay, with shuffled rows and the truth `per_particle["hard"]`.
 
-    The events take the numbers of `collisions` in turn.
+    Jets with less than half of `min_pt` from the hard scatter are mere pile-up, and are left out.
+    The events take each pair of `collisions` and `radius` in turn. `annotate` sees the whole events after
+    the overlay, and gives more columns for `per_particle`.
     """
     levels = [whole_number("collisions", count, 0) for count in np.ravel(collisions).tolist()]
     if not levels:
         raise InputError("collisions must be a whole number, or a list of some")
-    rng, parts = np.random.default_rng(whole_number("pileup_seed", seed, 0)), []
-    events, minimum_bias = (_within(each.visible(), MAX_RAPIDITY + radius) for each in (events, minimum_bias))
-    for turn, count in enumerate(levels):
-        for first in range(turn, len(events), _EVENTS_AT_ONCE * len(levels)):
-            chosen = np.arange(first, len(events), len(levels))[:_EVENTS_AT_ONCE]
+    radii, rng = checked_radii(radius), np.random.default_rng(whole_number("pileup_seed", seed, 0))
+    turns, edge, parts = list(itertools.product(radii, levels)), MAX_RAPIDITY + max(radii), []
+    events, minimum_bias = (_within(each.visible(), edge) for each in (events, minimum_bias))
+    for turn, (own_radius, count) in enumerate(turns):
+        for first in range(turn, len(events), _EVENTS_AT_ONCE * len(turns)):
+            chosen = np.arange(first, len(events), len(turns))[:_EVENTS_AT_ONCE]
             piled = overlay(events[chosen], minimum_bias, count, int(rng.integers(2**63)))
-            jets = large_jets(piled, radius, min_pt)
+            jets = large_jets(piled, own_radius, min_pt)
             order = np.argsort(entry_of_rows(jets.offsets) + rng.random(len(jets.momenta)))
-            truth = {"hard": piled.per_particle["collision"][jets.per_particle["row"][order]] == 0}
-            per_jet = jets.per_event | {"event": chosen[jets.per_event["event"]]}
-            parts.append(Events(jets.momenta[order], jets.offsets, truth, per_jet))
+            columns = piled.per_particle | (annotate(piled) if annotate else {})
+            columns["hard"] = columns.pop("collision") == 0
+            columns = {name: values[jets.per_particle["row"][order]] for name, values in columns.items()}
+            per_jet = {"event": chosen[jets.per_event["event"]], "radius": np.full(len(jets), own_radius)}
+            if "vertex" in columns:
+                per_jet["activity"] = track_activity(piled)[jets.per_event["event"]]
+            parts.append(Events(jets.momenta[order], jets.offsets, columns, jets.per_event | per_jet))
     jets = concatenate(parts)
-    return jets[np.abs(directions(totals(jets))[0]) < MAX_RAPIDITY]
-
-
-def without_pileup(jets: Events) -> Events:
-    """The same jets with their hard-scatter particles only, as if their events had no pile-up."""
-    bare = jets.keep(jets.per_particle["hard"])
-    bare.per_event |= dict.fromkeys(("rho", "threshold"), np.zeros(len(jets)))
-    return bare
+    is_real = transverse_momentum(totals(jets, jets.per_particle["hard"])) >= min_pt / 2
+    return jets[is_real & (np.abs(directions(totals(jets))[0]) < MAX_RAPIDITY)]

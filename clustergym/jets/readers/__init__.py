@@ -21,6 +21,7 @@ from clustergym.jets.readers.root import read_root
 from clustergym.jets.readers.stored import read_npz, read_parquet
 from clustergym.jets.readers.text import Line, batched, numbered_lines
 from clustergym.jets.readers.top_tagging import read_top_tagging
+from clustergym.jets.readers.track_columns import puppi_applied
 
 _HEAD_LINES, _BATCH = 200, 500
 _FOR_TABLES = "unit", "delimiter", "event_column", "energy_column"
@@ -33,7 +34,7 @@ def read_events(path: PathLike | Iterable[PathLike], **reading: Any) -> Events:
     Args:
         path: the file, or several to be read in turn. Its contents decide the format.
         reading: the fields of `EventOptions`: `collection`, `limit`, `unit`, `encoding`, `delimiter`,
-            `event_column`, `energy_column` and `skip_bad_events`.
+            `event_column`, `energy_column`, `skip_bad_events` and `puppi`.
 
     Returns:
         Its events, with momenta in GeV. Of several files, `per_event["file"]` counts them from 0.
@@ -132,7 +133,7 @@ def _stream(path: PathLike, size: int, options: EventOptions) -> Iterator[Events
             batch.first_event = seen
             wanted = first_events(batch, None if limit is None else limit - seen)
             seen += len(wanted) + wanted.skipped
-            yield from _pieces(wanted, size)
+            yield from _pieces(puppi_applied(wanted) if options.puppi else wanted, size)
             if seen == limit:
                 return
     except InputError as error:

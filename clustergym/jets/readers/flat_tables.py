@@ -15,6 +15,7 @@ from clustergym.core.ragged import offsets_of
 from clustergym.jets.events import EVENT_COLUMN, MAX_PARTICLES, Events, screened
 from clustergym.jets.kinematics import SPELLINGS, from_columns, no_momenta, pick_columns, plain_name
 from clustergym.jets.readers.options import EventOptions
+from clustergym.jets.readers.track_columns import take_tracks, track_columns
 
 Columns = Mapping[str, np.ndarray]
 #: Rows of a binary table that are read at a time.
@@ -166,7 +167,7 @@ def final_state(status: np.ndarray) -> np.ndarray:
 
 
 def _particles(columns: Columns, titles: dict[str, str], options: EventOptions) -> dict[str, np.ndarray]:
-    """One particle of each row: its `momenta`, whether it is `final`, and any `pdg_id`."""
+    """One particle of each row: its `momenta`, whether it is `final`, and any `pdg_id` and tracks."""
     picked = pick_columns(titles)
     plain = [plain_name(title) for title in titles]
     for title in picked.values():
@@ -175,7 +176,7 @@ def _particles(columns: Columns, titles: dict[str, str], options: EventOptions) 
     given = {quantity: _numbers(columns[titles[title]], title) for quantity, title in picked.items()}
     if "°" in picked.get("phi", ""):  # other units make a title unknown, but this sign passes for punctuation
         given["phi"] = np.radians(given["phi"])
-    found = {}
+    found = take_tracks({name: columns[titles[title]] for name, title in track_columns(titles).items()})
     if (ids := given.pop("pdg_id", None)) is not None:
         for row in np.flatnonzero(~_is_whole(ids) | (np.abs(ids) >= 2**31))[:1]:
             if not all(np.isnan(values[row]) for values in given.values()):  # else an absent particle

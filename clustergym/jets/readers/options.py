@@ -22,6 +22,7 @@ class EventOptions(ReadingOptions):
             separate them.
         energy_column: a table's column of energies, under an unfamiliar title; or "none".
         skip_bad_events: leave out events with an unphysical particle, and count them in `Events.skipped`.
+        puppi: scale each particle by the source's own PUPPI weight, as CMS does before it finds large jets.
 
     Example:
         EventOptions.of(event_column="run,jet_id", unit="MeV")
@@ -35,6 +36,7 @@ class EventOptions(ReadingOptions):
     event_column: str | list | None = None
     energy_column: str | None = None
     skip_bad_events: bool = False
+    puppi: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -23,6 +23,7 @@ from clustergym.jets.readers.flat_tables import (
 )
 from clustergym.jets.readers.options import EventOptions
 from clustergym.jets.readers.stored import damage_reported
+from clustergym.jets.readers.track_columns import take_tracks, track_columns
 
 _NICKNAMES = {
     "towers": ["Tower"],
@@ -60,6 +61,7 @@ def _collections(tree: Any) -> dict[str, dict[str, str]]:
     for prefix, branches in fields.items():
         if picked := pick_columns(branches):
             picked |= {_TRUTH[field.lower()]: field for field in branches if field.lower() in _TRUTH}
+            picked |= track_columns(branches)
             if "Tower" in prefix or "ET" in branches:  # a tower mixes collisions, and its IsPU is never set
                 picked.pop("collision", None)
             if prefix in _NO_GENERATOR_STATUS:
@@ -116,6 +118,7 @@ def _particles(
     flat: dict[str, Any] = {
         name: columns.pop(name).astype(np.int32) for name in ("pdg_id", "collision") if name in columns
     }
+    flat |= take_tracks(columns)
     final = (columns.pop("status", 1) == 1) & ~along_beam(columns)
     flat |= {"momenta": from_columns(columns, unit), "event": np.repeat(np.arange(len(sizes)), sizes)}
     return {name: values[final] for name, values in flat.items()}
@@ -133,6 +136,8 @@ def _ragged_events(
     first = 0
     for arrays in tree.iterate(filter_name=wanted, step_size=size):
         parts = [_particles(awkward, arrays, branches, options.unit) for branches in collections]
+        if any("vertex" in part for part in parts):  # a collection of neutrals has no column for it
+            parts = [{"vertex": np.zeros(len(part["event"]), np.int8)} | part for part in parts]
         shared = [name for name in parts[0] if all(name in part for part in parts)]
         flat = {name: np.concatenate([part[name] for part in parts]) for name in shared}
         order, offsets = group(flat.pop("event"), len(arrays))

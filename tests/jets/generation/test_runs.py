@@ -90,6 +90,8 @@ def test_a_card_with_pile_up_and_an_acceptance(tmp_path):
     assert events.per_event["label"].tolist() == ["higgs"] * 2
     assert invariant_mass(events.partons[1][0]) == pytest.approx(140, abs=1)
     assert set(events.per_particle["collision"][events.rows(1)]) == {0, 1, 2, 3}
+    vertex, is_pileup = events.per_particle["vertex"], events.per_particle["collision"] > 0
+    assert (set(vertex[is_pileup]), set(vertex[~is_pileup])) == ({0, -1}, {0, 1})
     assert np.arcsinh(np.abs(events.momenta[:, 2]) / np.hypot(*events.momenta[:, :2].T)).max() < 9.1
 
 

@@ -1,4 +1,4 @@
-"""A JetMass-v0 agent beside the classic groomers, each at its best setting."""
+"""A jet-mass agent beside the classic groomers, each at its best setting."""
 
 import functools
 from collections.abc import Mapping
@@ -7,22 +7,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clustergym.agents.agent import Agent
-from clustergym.agents.families.jet_mass.apply import kept_by
+from clustergym.agents.families.jet_mass.apply import uses_tracks, weights_by
 from clustergym.agents.families.task import Report, Row
+from clustergym.core.errors import InputError
 from clustergym.envs.jets.jet_mass.state import LEAST_MASS
 from clustergym.jets.events import Events, concatenate
-from clustergym.jets.groomers import GROOMERS, Masses
-from clustergym.jets.kinematics import invariant_mass
-from clustergym.jets.pileup.large_jets import totals, without_pileup
+from clustergym.jets.groomers import GROOMERS, TRACK_GROOMERS, Masses, puppi_columns, weighted_masses
 
-#: What a groomed mass is compared with: the hard-scatter mass, or the same groomer's without pile-up.
-TRUTH, ITSELF = "truth", "itself"
 #: A groomer that leaves no mass has no spread, so a setting must keep this share of it.
 LEAST_KEPT = 0.8
 _RESAMPLINGS = 500
 FORMATS = {
     "method": "",
-    "against": "",
     "setting": "",
     "bias": "+.1%",
     "bias_ci": "+.1%",
@@ -30,45 +26,28 @@ FORMATS = {
     "resolution_ci": ".2%",
     "narrower": "+.0%",
     "narrower_ci": "+.0%",
-    "kept": ".0%",
 }
 _NOTES = (
-    "A residual is the groomed mass less a reference, over the true mass. The reference is the mass of the "
-    "jet's hard-scatter particles (truth), or the same method's result on them alone (itself). kept is the "
-    f"share of the true mass that is left, which tuning holds above {LEAST_KEPT:.0%}. bias is the median "
-    "residual, and resolution half the central 68% interval. narrower is how much narrower the agent is "
-    "against the truth. A ci is a 95% interval, from resampling events. The classic methods are tuned on "
-    "these very jets, which can only flatter them."
+    "A residual is the groomed mass less that of the jet's hard-scatter particles, over the latter. bias is "
+    "the median residual, and resolution half the central 68% interval. narrower is how much narrower the "
+    "agent is. A ci is a 95% interval, from resampling events. The classic methods are tuned on these very "
+    f"jets, which can only flatter them, among the settings that leave {LEAST_KEPT:.0%} of the mass."
 )
 
 
-class Measured(NamedTuple):
-    """One method's masses by setting, and the hard-scatter masses."""
+class Tuned(NamedTuple):
+    """One method's best setting, and the masses that it gives."""
 
-    piled: Masses
-    clean: Masses
-    truth: np.ndarray
+    setting: str
+    masses: np.ndarray
 
-    def reference(self, setting: str, against: str) -> np.ndarray:
-        return self.truth if against == TRUTH else self.clean[setting]
 
-    def residuals(self, setting: str, against: str) -> np.ndarray:
-        return (self.piled[setting] - self.reference(setting, against)) / np.maximum(self.truth, LEAST_MASS)
+def true_masses(jets: Events) -> np.ndarray:
+    return weighted_masses(jets, jets.per_particle["hard"])
 
-    def kept(self, setting: str, against: str) -> float:
-        """The median share of the true mass that is left: with pile-up, or in the reference if less."""
-        masses = self.piled[setting], self.reference(setting, against)
-        return min(float(np.median(each / np.maximum(self.truth, 1e-9))) for each in masses)
 
-    def best_setting(self, against: str) -> str:
-        """Of least resolution, among those that keep enough of the mass, if any does."""
-        return min(
-            self.piled,
-            key=lambda setting: (
-                self.kept(setting, against) < LEAST_KEPT,
-                bias_and_resolution(self.residuals(setting, against))[1],
-            ),
-        )
+def residuals(masses: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    return (masses - truth) / np.maximum(truth, LEAST_MASS)
 
 
 def bias_and_resolution(residuals: np.ndarray) -> tuple[Any, Any]:
@@ -78,18 +57,25 @@ def bias_and_resolution(residuals: np.ndarray) -> tuple[Any, Any]:
 
 
 def agent_masses(agent: Agent, jets: Events) -> np.ndarray:
-    return invariant_mass(totals(jets, kept_by(agent, jets)))
+    return weighted_masses(jets, weights_by(agent, jets))
 
 
-def measure(jets: Events, radius: float, agent: Agent | None = None) -> dict[str, Measured]:
-    """Every setting of every classic method on `jets_under_pileup`, after the agent if there is one."""
-    clean = without_pileup(jets)
-    truth = invariant_mass(totals(clean))
-    methods = {} if agent is None else {"agent": lambda each, _: {"": agent_masses(agent, each)}}
-    return {
-        name: Measured(method(jets, radius), method(clean, radius), truth)
-        for name, method in (methods | GROOMERS).items()
-    }
+def best_setting(masses: Masses, truth: np.ndarray) -> Tuned:
+    """Of least resolution, among those that keep enough of the mass, if any does."""
+
+    def rank(setting: str) -> tuple[bool, float]:
+        bias, resolution = bias_and_resolution(residuals(masses[setting], truth))
+        return bias < LEAST_KEPT - 1, resolution
+
+    best = min(masses, key=rank)
+    return Tuned(best, masses[best])
+
+
+def measure(jets: Events, radius: float, agent: Agent) -> dict[str, Tuned]:
+    """The agent, then each classic method that has the same information, on `jets_under_pileup`."""
+    truth, methods = true_masses(jets), TRACK_GROOMERS if uses_tracks(agent) else GROOMERS
+    classic = {name: best_setting(method(jets, radius), truth) for name, method in methods.items()}
+    return {"agent": Tuned("", agent_masses(agent, jets))} | classic
 
 
 def _resamplings(event: np.ndarray, seed: int) -> list[np.ndarray]:
@@ -100,35 +86,26 @@ def _resamplings(event: np.ndarray, seed: int) -> list[np.ndarray]:
     return [np.repeat(np.arange(len(event)), each[group]) for each in times]
 
 
-def compare(
-    measured: Mapping[str, Measured], tuning: Mapping[str, Measured], event: np.ndarray, seed: int = 0
-) -> list[Row]:
-    """A row per method and reference, at the setting that is best in `tuning`. The agent's come first."""
+def compare(measured: Mapping[str, Tuned], truth: np.ndarray, event: np.ndarray, seed: int = 0) -> list[Row]:
+    """A row per method. The agent comes first."""
     draws, rows, agents = [np.arange(len(event)), *_resamplings(event, seed)], [], None
-    for name, own in measured.items():
-        for against in (TRUTH, ITSELF):
-            setting = tuning.get(name, own).best_setting(against)
-            if against == ITSELF and np.mean(np.isclose(own.clean[setting], own.truth)) > 0.95:
-                continue  # it leaves clean jets alone, so the two references are one
-            residuals = own.residuals(setting, against)
-            bias, resolution = np.array([bias_and_resolution(residuals[draw]) for draw in draws]).T
-            agents = resolution if agents is None else agents
-            figures = {"bias": bias, "resolution": resolution}
-            if name != "agent" and resolution.all():
-                figures["narrower"] = 1 - agents / resolution
-            row: Row = {"method": name, "against": against, "setting": setting}
-            for figure, values in figures.items():
-                row[figure] = float(values[0])
-                row[f"{figure}_ci"] = np.percentile(values[1:], [2.5, 97.5]).tolist()
-            rows.append(row | {"kept": own.kept(setting, against)})
+    for name, (setting, masses) in measured.items():
+        own = residuals(masses, truth)
+        bias, resolution = np.array([bias_and_resolution(own[draw]) for draw in draws]).T
+        agents = resolution if agents is None else agents
+        figures = {"bias": bias, "resolution": resolution}
+        if name != "agent" and resolution.all():
+            figures["narrower"] = 1 - agents / resolution
+        row: Row = {"method": name, "setting": setting}
+        for figure, values in figures.items():
+            row[figure] = float(values[0])
+            row[f"{figure}_ci"] = np.percentile(values[1:], [2.5, 97.5]).tolist()
+        rows.append(row)
     return rows
 
 
-def mass_spectra(measured: Mapping[str, Measured], rows: list[Row]) -> dict[str, np.ndarray]:
-    """The true masses, and each method's at its setting for the truth."""
-    tuned = [row for row in rows if row["against"] == TRUTH]
-    spectra = {row["method"]: measured[row["method"]].piled[row["setting"]] for row in tuned}
-    return {"hard scatter": measured["agent"].truth} | spectra
+def mass_spectra(measured: Mapping[str, Tuned], truth: np.ndarray) -> dict[str, np.ndarray]:
+    return {"hard scatter": truth} | {name: own.masses for name, own in measured.items()}
 
 
 def draw_spectra(samples: Mapping[str, Mapping[str, np.ndarray]], figure: Any) -> None:
@@ -145,8 +122,7 @@ def draw_spectra(samples: Mapping[str, Mapping[str, np.ndarray]], figure: Any) -
             style = {"histtype": "step", "color": f"C{index}", "linewidth": 0.8, "label": name}
             style |= {"color": "black", "linewidth": 1.6, "zorder": 3} if name == "agent" else {}
             left.hist(masses, bins, **style)
-            residuals = 100 * (masses - truth) / np.maximum(truth, LEAST_MASS)
-            right.hist(residuals, np.linspace(-50, 50, len(bins)), **style)
+            right.hist(100 * residuals(masses, truth), np.linspace(-50, 50, len(bins)), **style)
         left.set(xlabel="jet mass (GeV)", ylabel="jets")
         left.set_title(title, fontsize=10, parse_math=False)
         right.set(xlabel="residual against the hard scatter (%)")
@@ -158,11 +134,14 @@ def evaluate_groomer(
 ) -> Report:
     """A table per sample of hard events. Each seed overlays every event once."""
     tables, spectra = {}, {}
+    if np.size(env_options.get("radius", 0)) != 1:
+        raise InputError("the classic methods are tuned for one radius: evaluate each in turn")
+    options = env_options | ({"annotate": puppi_columns} if uses_tracks(agent) else {})
     for name, events in samples.items():
-        envs = [agent.make_env(**{"events": events, "pileup_seed": seed} | env_options) for seed in seeds]
+        envs = [agent.make_env(**{"events": events, "pileup_seed": seed} | options) for seed in seeds]
         jets = concatenate([env.sample for env in envs])
-        measured = measure(jets, envs[0].radius, agent)
+        measured, truth = measure(jets, envs[0].radius, agent), true_masses(jets)
         title = f"{name} ({len(jets):,} jets, median rho {np.median(jets.per_event['rho']):.0f} GeV)"
-        tables[title] = compare(measured, measured, jets.per_event["event"], seeds[0])
-        spectra[title] = mass_spectra(measured, tables[title])
+        tables[title] = compare(measured, truth, jets.per_event["event"], seeds[0])
+        spectra[title] = mass_spectra(measured, truth)
     return Report(tables, FORMATS, _NOTES, functools.partial(draw_spectra, spectra))

@@ -1,23 +1,22 @@
-"""Tuned settings and the selection score for the env that removes pile-up."""
+"""Tuned settings and the selection score for the envs that remove pile-up."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from clustergym.agents.agent import Agent
 from clustergym.agents.families.jet_mass.evaluation import (
-    TRUTH,
-    Measured,
     agent_masses,
     bias_and_resolution,
     evaluate_groomer,
+    residuals,
+    true_masses,
 )
 from clustergym.agents.families.jet_mass.events import training_mix
 from clustergym.agents.families.kt.settings import FLAT_DQN, read_visible
 from clustergym.agents.families.task import IMITATION_SETTINGS, Report, Task
 from clustergym.jets import concatenate, sample_events
-from clustergym.jets.kinematics import invariant_mass
-from clustergym.jets.pileup.large_jets import totals
 
 
 def _grooming_options(files: Sequence[Path], reading: dict[str, Any]) -> dict[str, Any]:
@@ -27,10 +26,7 @@ def _grooming_options(files: Sequence[Path], reading: dict[str, Any]) -> dict[st
 
 def _validate_groomer(agent: Agent, env_options: dict[str, Any]) -> dict[str, float]:
     jets = agent.make_env(**{"events": sample_events("zprime", "qcd")[::2]} | env_options).sample
-    truth = invariant_mass(totals(jets, jets.per_particle["hard"]))
-    bias, resolution = bias_and_resolution(
-        Measured({"": agent_masses(agent, jets)}, {}, truth).residuals("", TRUTH)
-    )
+    bias, resolution = bias_and_resolution(residuals(agent_masses(agent, jets), true_masses(jets)))
     return {"resolution": float(resolution), "bias": float(bias), "score": -float(resolution)}
 
 
@@ -58,4 +54,16 @@ _GROOMING = Task(
     score_noise=float("inf"),  # too few jets to choose by: the last network is kept
 )
 
-TASKS = {"JetMass-v0": _GROOMING}
+#: A weight changes nothing that follows, so random ones teach as much as good ones. Many envs mean many jets.
+_WEIGHTING_DQN = _GROOMING_DQN | {
+    "steps": 16_000_000,
+    "network": "gated",
+    "hidden": (64, 32),
+    "final_epsilon": 1.0,
+    "n_envs": 2048,
+    "updates_per_step": 1 / 512,
+    "buffer_size": 500_000,
+}
+_WEIGHTING = replace(_GROOMING, settings=IMITATION_SETTINGS | {"dqn": _WEIGHTING_DQN})
+
+TASKS = {"JetMass-v0": _GROOMING, "JetMassTracks-v0": _WEIGHTING}

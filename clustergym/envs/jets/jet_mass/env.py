@@ -1,7 +1,7 @@
-"""JetMass-v0."""
+"""JetMass-v0 and JetMassTracks-v0."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,34 +9,54 @@ import numpy as np
 from clustergym.core.errors import InputError, real_number, whole_number
 from clustergym.envs.jets.base import JetEnv, given_or_shipped
 from clustergym.envs.jets.jet_mass.features import FEATURES, HIGHEST
-from clustergym.envs.jets.jet_mass.kernel import FIRST_MERGE, load, masses, step
+from clustergym.envs.jets.jet_mass.kernel import DROP_SLOT, FIRST_MERGE, LEVELS, load, masses, step
 from clustergym.envs.jets.jet_mass.state import GROOMING, blank_grooming
+from clustergym.envs.jets.jet_mass.tracks import FEATURES as TRACK_FEATURES
+from clustergym.envs.jets.jet_mass.tracks import N_WEIGHTS, load_tracked, step_tracked
 from clustergym.envs.orders import Blank, Order, as_words
 from clustergym.jets.engine.recombination import ENGINE
 from clustergym.jets.events import Events
 from clustergym.jets.inputs import as_events
-from clustergym.jets.pileup.large_jets import MIN_PT, RADIUS, jets_under_pileup
+from clustergym.jets.pileup.large_jets import MIN_PT, RADIUS, checked_radii, jets_under_pileup
+from clustergym.jets.pileup.tracks import with_tracks
 from clustergym.jets.results import Jets, gather
 
 COLLISIONS = 50
 
 
+Annotate = Callable[[Events], dict[str, np.ndarray]]
+
+
 def _sample(
-    events: Any, minimum_bias: Any, collisions: Any, radius: float, min_pt: float, seed: int
+    sources: tuple[Any, Any, Any],
+    radii: tuple[float, ...],
+    min_pt: float,
+    seed: int,
+    tracks: bool,
+    annotate: Annotate | None = None,
 ) -> Events:
+    events, minimum_bias, collisions = sources
     hard = given_or_shipped("events", events, "boosted-top", "boosted-w", "qcd")
     if collisions is None:
-        collisions = 0 if np.any(hard.per_particle.get("collision", 0)) else COLLISIONS
+        marks = hard.per_particle
+        is_piled = np.any(marks.get("collision", 0))
+        if tracks and not is_piled and np.any(marks.get("vertex", 0) < 0):
+            raise InputError(
+                'events= has tracks from pile-up, but no per_particle["collision"] to give the truth'
+            )
+        collisions = 0 if is_piled else COLLISIONS
     pool = given_or_shipped("minimum_bias", minimum_bias, "minbias")
-    jets = jets_under_pileup(hard, pool, collisions, radius, min_pt, seed)
+    if tracks:
+        hard, pool = (each if "vertex" in each.per_particle else with_tracks(each) for each in (hard, pool))
+    jets = jets_under_pileup(hard, pool, collisions, radii, min_pt, seed, annotate)
     if not len(jets):
         raise InputError(f"none of the {len(hard)} events has a central jet above min_pt = {min_pt:g} GeV")
     return jets
 
 
 @functools.cache
-def _default_sample() -> Events:
-    return _sample(None, None, None, RADIUS, MIN_PT, 0)
+def _default_sample(tracks: bool) -> Events:
+    return _sample((None, None, None), (RADIUS,), MIN_PT, 0, tracks)
 
 
 @functools.lru_cache(maxsize=4096)
@@ -48,9 +68,12 @@ def _blank(n_particles: int, n_slots: int, radius: float, shaping: float) -> Bla
 class JetMassEnv(JetEnv):
     """Rebuild one large-radius jet without its pile-up, and be paid by the generator's truth.
 
+    `JetMass-v0` is blind to charge. `JetMassTracks-v0` knows the tracks; what differs there is under Tracks.
+
     ## Episode
     When the env is made, pile-up is laid over each event, and its anti-kt jets within |y| < 2.5 become
-    `sample`. An episode reclusters one of them in Cambridge/Aachen order: each step shows the softer end of
+    `sample`, unless the hard scatter gives them less than half of `min_pt`.
+    An episode reclusters one of them in Cambridge/Aachen order: each step shows the softer end of
     the pair closest in angle. The last pseudojet goes to the beam by itself, so there is one step fewer than
     particles. The finished jet is the sum of all that went to the beam. An episode is never truncated.
 
@@ -91,6 +114,32 @@ class JetMassEnv(JetEnv):
     |---|---|---|
     | (u - 1.25 h) / (abs(u) + h + 0.1) | -u / (abs(u) + h + 0.1) | 0 |
 
+    ## Tracks
+    An episode starts with the primary vertex's tracks at the beam and the other tracks dropped. Each step
+    shows one of the remaining particles, and sends it to the beam with its momentum times a weight w. Slot 0
+    gives 1, slot 1 gives 0, and slot k gives ((k - 1) / (`n_slots` - 1))². Nothing is merged: particles that
+    share a weight can do no better than with their own.
+
+    The last step pays as above. Each step also pays `shaping` times s w (2 h - w), where h is 1.08 for the
+    hard scatter and 0 for pile-up. So the best weight is just above the chance of being hard scatter,
+    whatever the jet's mass. The stake is s = sqrt((min(x, 1) + 0.01) 400 / (n + 100)) for n particles.
+
+    | Feature | Meaning |
+    |---|---|
+    | `linear`, `square` | s w and s w². The rest are the same in every slot |
+    | `stands_out`, `off_axis` | As above |
+    | `forward` | 2 abs(y) - 4 at the rapidity y, held from 0 to 3 |
+    | `share` | 4 (l + 1) / (l + 1 + k), with l and k as below |
+    | `share_around`, `share_far` | 4 times the primary tracks' share of the two sums over tracks, before L |
+    | `pt`, `rho`, `threshold` | L(pT / 0.2), L(rho / 20) and L(t) |
+    | `activity` | L(8 a), where a is the share of the event's 12 x 16 patches that hold a primary track |
+    | `lone` | L(l / 4), where l = Σ 1 / (1 + (f / 3000)²) over primary tracks, of raw `primary_flow` f |
+    | `pileup_tracks` | L(k / 40), where k counts the jet's tracks from other vertices |
+    | `primary_`, `pileup_`, `neutral_` | `flow`, `near`, `around` and `far` of each kind; tracks count 1 |
+
+    Events without `per_particle["vertex"]` get theirs from `with_tracks`. Following `expert_action()` gives
+    charged-hadron subtraction, with SoftKiller for what is not tracked.
+
     ## Arguments
     | Argument | Meaning |
     |---|---|
@@ -98,9 +147,11 @@ class JetMassEnv(JetEnv):
     | `collisions` | How many to add to each event, or a list to take in turn; default 50 |
     | `minimum_bias` | The events that they are drawn from; default the shipped ones |
     | `pileup_seed` | Fixes the overlay; default 0 |
-    | `radius`, `min_pt` | Of the anti-kt jets; default 0.8 and 300 GeV |
+    | `radius`, `min_pt` | Of the anti-kt jets; default 0.8, or a list to take in turn, and 300 GeV |
     | `shaping` | Default 1; with 0, only the last step pays |
-    | `n_slots` | 3 to 64; default 3 |
+    | `n_slots` | 3 to 64, default 3; with tracks 2 to 64, default 10 |
+    | `tracks` | True in `JetMassTracks-v0` |
+    | `annotate` | A function of the whole events, with pile-up, that gives more `per_particle` for `sample` |
     | `render_mode` | `"ansi"`, `"rgb_array"` or `"human"` |
 
     Every particle of `events` counts as hard scatter, unless `per_particle["collision"]` marks some as
@@ -109,9 +160,9 @@ class JetMassEnv(JetEnv):
     then bottom-up soft drop with z_cut = 0.05 and β = 1.
     """
 
-    features = FEATURES
-    step_kernel = staticmethod(step)
-    load_kernel = staticmethod(load)
+    features: tuple[str, ...] = FEATURES  # type: ignore[misc]  # tracks bring others
+    step_kernel = property(lambda self: step_tracked if self.tracks else step)
+    load_kernel = property(lambda self: load_tracked if self.tracks else load)
     slot_zero_name = "ungroomed"
     shortcut_name = "SoftKiller"
     reset_options = frozenset({"jet"})
@@ -123,28 +174,41 @@ class JetMassEnv(JetEnv):
         collisions: int | Sequence[int] | None = None,
         minimum_bias: Any = None,
         pileup_seed: int = 0,
-        radius: float = RADIUS,
+        radius: float | Sequence[float] = RADIUS,
         min_pt: float = MIN_PT,
         shaping: float = 1.0,
-        n_slots: int = FIRST_MERGE + 1,
+        n_slots: int | None = None,
+        tracks: bool = False,
+        annotate: Annotate | None = None,
         render_mode: str | None = None,
     ) -> None:
-        limits = {"least_slots": FIRST_MERGE + 1, "highest_feature": HIGHEST}
-        super().__init__(radius, n_slots=n_slots, rewards=(0.0, 0.0), render_mode=render_mode, **limits)
+        self.tracks, radii = bool(tracks), checked_radii(radius)
+        self.features = TRACK_FEATURES if tracks else FEATURES
+        least, usual = (DROP_SLOT + 1, N_WEIGHTS) if tracks else (FIRST_MERGE + 1, FIRST_MERGE + 1)
+        slots = {"n_slots": usual if n_slots is None else n_slots, "least_slots": least}
+        super().__init__(
+            radii[0], rewards=(0.0, 0.0), render_mode=render_mode, highest_feature=HIGHEST, **slots
+        )
         self.shaping = real_number("shaping", shaping, 0, 1e6)
-        sources, cuts = (events, minimum_bias, collisions), (self.radius, real_number("min_pt", min_pt, 0))
-        is_default = all(source is None for source in sources) and (*cuts, pileup_seed) == (RADIUS, MIN_PT, 0)
+        sources = events, minimum_bias, collisions
+        cuts = radii, real_number("min_pt", min_pt, 0), pileup_seed
+        is_default = all(given is None for given in (*sources, annotate)) and cuts == ((RADIUS,), MIN_PT, 0)
         #: The jets, one to an event, as `jets_under_pileup` gives them.
-        self.sample = _default_sample() if is_default else _sample(*sources, *cuts, pileup_seed)
+        self.sample = (
+            _default_sample(self.tracks) if is_default else _sample(sources, *cuts, self.tracks, annotate)
+        )
 
     def _order(self, rng: int, options: dict[str, Any]) -> Order:
         sample = self.sample
         jet = whole_number("jet", options.get("jet", rng % len(sample)), 0, len(sample) - 1)
-        rows = sample.rows(jet)
+        rows, self.radius = sample.rows(jet), float(sample.per_event["radius"][jet])
         self.particles = particles = sample.momenta[rows]
-        self._hard = np.ascontiguousarray(sample.per_particle["hard"][rows], bool)
-        pileup = as_words(sample.per_event["rho"][jet], sample.per_event["threshold"][jet])
-        own = (len(particles), particles.ctypes.data, self._hard.ctypes.data, *pileup)
+        self._hard = hard = np.ascontiguousarray(sample.per_particle["hard"][rows], bool)
+        self._vertex = (
+            np.ascontiguousarray(sample.per_particle["vertex"][rows], np.int8) if self.tracks else hard
+        )
+        pileup = as_words(*(sample.per_event[name][jet] for name in LEVELS[: 2 + self.tracks]), 0.0)
+        own = (len(particles), particles.ctypes.data, hard.ctypes.data, self._vertex.ctypes.data, *pileup)
         return self._reserve(_blank(len(particles), self.n_slots, self.radius, self.shaping), rng) + own
 
     def _in_hand(self, dynamics: np.ndarray) -> tuple[int, np.ndarray]:
@@ -162,7 +226,8 @@ class JetMassEnv(JetEnv):
         return self._joined(super()._pictured())
 
     def _joined(self, jets: Jets) -> Jets:
-        return gather(as_events(self.particles), np.minimum(jets.labels, 0))[0]
+        weights = GROOMING.view(self.state[self._dynamics], "weight")[: len(self.particles), None]
+        return gather(as_events(weights * self.particles), np.minimum(jets.labels, 0))[0]
 
     def outcome(self) -> dict[str, Any]:
         self._require_reset()

@@ -42,11 +42,13 @@ def angle_between(engine: np.ndarray, pseudojet: int, other: int) -> float:
 
 
 @simd_kernel
-def _surroundings(dynamics: np.ndarray, along: np.float32, around: np.float32) -> tuple[Any, ...]:
-    """Sums over the sources that fall off with ΔR, on four scales. A source at the very point is left out."""
+def surroundings(
+    dynamics: np.ndarray, along: np.float32, around: np.float32, first: int, end: int
+) -> tuple[Any, ...]:
+    """Sums over these sources that fall off with ΔR, on four scales. One at the very point is left out."""
     jet, one = open_grooming(dynamics), np.float32(1)
     flow = near = middle = far = np.float32(0)
-    for at in range(np.uint64(jet.head.n_sources)):
+    for at in range(np.uint64(first), np.uint64(end)):
         apart = (jet.source_along[at] - along) ** 2 + (jet.source_around[at] - around) ** 2
         counted = np.float32(apart > 0)
         weight, closest = counted * jet.source_weight[at], one / (apart + np.float32(0.002))
@@ -58,13 +60,13 @@ def _surroundings(dynamics: np.ndarray, along: np.float32, around: np.float32) -
 
 
 @inlined
-def _limited(value: float) -> float:
+def limited(value: float) -> float:
     return value if value < HIGHEST else HIGHEST
 
 
 @inlined
-def _squashed(value: float) -> float:
-    return _limited(np.log(np.float32(1 + value)))
+def squashed(value: float) -> float:
+    return limited(np.log(np.float32(1 + value)))
 
 
 @inlined
@@ -72,13 +74,13 @@ def _describe_hand(dynamics: np.ndarray, row: np.ndarray) -> None:
     jet = open_grooming(dynamics)
     head, in_hand = jet.head, jet.head.in_hand
     pt, (along, around) = pt_of(jet.engine, in_hand), from_axis(dynamics, in_hand)
-    flow, near, middle, far = _surroundings(dynamics, along, around)
-    row[0], row[1] = _squashed(pt), 4 * pt / (pt + 2 * head.threshold + 1e-9)
-    row[2], row[3] = _squashed(jet.size[in_hand] - 1), _limited(2 * math.sqrt(along**2 + around**2))
-    row[4], row[5] = _squashed(flow / 2000), _squashed(near / 100)
-    row[6], row[7] = _squashed(middle / 1000), _squashed(far / 300)
-    row[8], row[9] = _squashed(head.rho / 20), _squashed(head.threshold)
-    row[10] = _squashed(leverage(dynamics, in_hand) / 0.02) / 2
+    flow, near, middle, far = surroundings(dynamics, along, around, np.int64(0), head.n_sources)
+    row[0], row[1] = squashed(pt), 4 * pt / (pt + 2 * head.threshold + 1e-9)
+    row[2], row[3] = squashed(jet.size[in_hand] - 1), limited(2 * math.sqrt(along**2 + around**2))
+    row[4], row[5] = squashed(flow / 2000), squashed(near / 100)
+    row[6], row[7] = squashed(middle / 1000), squashed(far / 300)
+    row[8], row[9] = squashed(head.rho / 20), squashed(head.threshold)
+    row[10] = squashed(leverage(dynamics, in_hand) / 0.02) / 2
 
 
 @subroutine
@@ -91,7 +93,7 @@ def observe(state: np.ndarray, observation: np.ndarray) -> None:
         partner, row = np.int64(jet.listed[slots.target[slot]]), observation[slot * _N_FEATURES :]
         row[0], row[1], row[2], row[3] = partner >= 0, partner == DROP, 0.0, 0.0
         if partner >= 0:
-            row[2] = _squashed(0.1 / (angle_between(jet.engine, jet.head.in_hand, partner) + 0.001))
-            row[3] = _squashed(pt_of(jet.engine, partner))
+            row[2] = squashed(0.1 / (angle_between(jet.engine, jet.head.in_hand, partner) + 0.001))
+            row[3] = squashed(pt_of(jet.engine, partner))
         for feature in range(_N_OF_SLOT, _N_FEATURES):
             row[feature] = observation[feature]

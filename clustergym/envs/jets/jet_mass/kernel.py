@@ -1,12 +1,23 @@
 """One step of JetMass-v0. A slot's target is its place in the list of partners."""
 
+import math
+
 import numpy as np
 
 from clustergym.core.compiled.addresses import array_at
 from clustergym.core.compiled.intrinsics import arena_at
 from clustergym.core.compiled.jit import inlined, lean_kernel, subroutine
 from clustergym.envs.jets.jet_mass.features import angle_between, observe, pt_of
-from clustergym.envs.jets.jet_mass.state import LEAST_MASS, begin, mass_of, open_grooming
+from clustergym.envs.jets.jet_mass.state import (
+    LEAST_MASS,
+    SOURCE_CUT,
+    add_source,
+    find_axis,
+    mass_of,
+    open_grooming,
+    standing_out,
+    weigh_truth,
+)
 from clustergym.envs.orders import MOST_WORDS, OWN, lay_out
 from clustergym.envs.slots import START, chosen_slot, open_slots, show_nothing, shuffle_slots
 from clustergym.jets.engine.recombination import (
@@ -15,11 +26,15 @@ from clustergym.jets.engine.recombination import (
     MAX_RADIUS,
     apply,
     closest,
+    is_current,
     neighbours,
     open_engine,
 )
+from clustergym.jets.engine.recombination import load as load_engine
 
 DROP_SLOT, FIRST_MERGE = 1, 2
+#: What a jet knows of its event. Only an event with tracks has the last.
+LEVELS = ("rho", "threshold", "activity")
 #: The expert's soft drop, with β = 1.
 Z_CUT = 0.05
 #: Soft radiation that looks like pile-up is lost. Charging more for a loss offsets part of that bias.
@@ -28,15 +43,33 @@ LOSS_WEIGHT = 1.25
 SMALL_EFFECT = 0.1
 
 
-@lean_kernel
-def load(state: np.ndarray, address: int, _: np.ndarray) -> tuple[float, bool]:
-    """The order has the number of particles, their address and that of `hard`, rho and the threshold."""
+@inlined
+def read_order(state: np.ndarray, address: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The order has the number of particles, the addresses of them, `hard` and `vertex`, and the `LEVELS`."""
     order = arena_at(address, MOST_WORDS)
     own, numbers = order[OWN:].view(np.int64), order[OWN:].view(np.float64)
     lay_out(state, order)
+    jet = open_grooming(open_slots(state).dynamics)
+    jet.head.rho, jet.head.threshold, jet.head.activity = numbers[4], numbers[5], numbers[6]
+    for axis in range(4):
+        jet.finished[axis] = 0.0
     particles = array_at(own[1], (own[0], 4), np.float64)
-    hard = array_at(own[2], own[0], np.bool_)
-    begin(open_slots(state).dynamics, particles, hard, numbers[3], numbers[4])
+    return particles, array_at(own[2], own[0], np.bool_), array_at(own[3], own[0], np.int8)
+
+
+@lean_kernel
+def load(state: np.ndarray, address: int, _: np.ndarray) -> tuple[float, bool]:
+    """Start on a jet. One that does not fit counts as empty."""
+    (particles, hard, _vertex), dynamics = read_order(state, address), open_slots(state).dynamics
+    jet = open_grooming(dynamics)
+    # Cambridge/Aachen with no beam in reach, so that the jet is put together from its smallest angles up.
+    if load_engine(jet.engine, particles, MAX_RADIUS, 0.0):
+        find_axis(dynamics, particles)
+        for row in range(len(particles)):
+            pt, threshold = math.sqrt(particles[row, 0] ** 2 + particles[row, 1] ** 2), jet.head.threshold
+            if pt > SOURCE_CUT * threshold and is_current(jet.engine, row):
+                add_source(dynamics, row, pt, standing_out(pt, threshold))
+        weigh_truth(dynamics, particles, hard)
     return 0.0, False
 
 
@@ -102,7 +135,7 @@ def _judge_slots(state: np.ndarray) -> None:
 
 
 @inlined
-def _final_reward(dynamics: np.ndarray) -> float:
+def final_reward(dynamics: np.ndarray) -> float:
     mass, true_mass = masses(dynamics)
     return -min(abs(mass - true_mass) / max(true_mass, LEAST_MASS), 1.0)
 
@@ -117,7 +150,7 @@ def step(state: np.ndarray, action: int, observation: np.ndarray) -> tuple[float
     slots.head.n_shown, slots.head.terminated = _take_in_hand(slots.dynamics), False
     if not slots.head.n_shown:
         show_nothing(state, observation)
-        return reward + _final_reward(slots.dynamics) if acted else 0.0, True
+        return reward + final_reward(slots.dynamics) if acted else 0.0, True
     for slot in range(len(slots.target)):
         slots.target[slot] = slot
     shuffle_slots(state, FIRST_MERGE)

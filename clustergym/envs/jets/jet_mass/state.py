@@ -1,4 +1,4 @@
-"""The arena of JetMass-v0, and how a jet is loaded into it."""
+"""The arena of the jet-mass envs, and how a jet is loaded into it."""
 
 import math
 from typing import Annotated, Any, NamedTuple
@@ -6,8 +6,8 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from clustergym.core.compiled.arena import Layout, record
-from clustergym.core.compiled.jit import inlined, lean_kernel, subroutine
-from clustergym.jets.engine.recombination import MAX_RADIUS, allocate, is_current, load, open_engine, position
+from clustergym.core.compiled.jit import inlined, subroutine
+from clustergym.jets.engine.recombination import allocate, is_current, open_engine, position
 from clustergym.jets.kinematics import TWO_PI, direction
 
 #: Particles below this many SoftKiller thresholds are left out of the surroundings.
@@ -26,9 +26,11 @@ class Grooming(NamedTuple):
             radius=np.float64,
             rho=np.float64,
             threshold=np.float64,
+            activity=np.float64,
             axis_rapidity=np.float64,
             axis_azimuth=np.float64,
             n_sources=np.int64,
+            lone=np.float64,  # primary tracks away from the prongs
             in_hand=np.int64,
             shaping=np.float64,
             true_mass=np.float64,
@@ -39,12 +41,15 @@ class Grooming(NamedTuple):
     listed: Annotated[np.ndarray, np.int32]  # BEAM, DROP, then the neighbours by rising angle
     distances: Annotated[np.ndarray, np.float64]  # scratch for ranking them
     size: Annotated[np.ndarray, np.int32]  # by pseudojet: its particles
-    hard_effect: Annotated[np.ndarray, np.float64]  # and the leverage of its two parts
+    weight: Annotated[np.ndarray, np.float64]  # what its momentum counts for at the beam
+    is_hard: Annotated[np.ndarray, np.uint8]  # by particle
+    hard_effect: Annotated[np.ndarray, np.float64]  # by pseudojet: the leverage of its two parts
     pileup_effect: Annotated[np.ndarray, np.float64]
     source_along: Annotated[np.ndarray, np.float32]  # the particles that make up the surroundings
     source_around: Annotated[np.ndarray, np.float32]
     source_pt: Annotated[np.ndarray, np.float32]
     source_weight: Annotated[np.ndarray, np.float32]
+    group_start: Annotated[np.ndarray, np.int64]  # with tracks, they are listed in three groups
     engine: Annotated[np.ndarray, np.uint64]
 
 
@@ -55,7 +60,8 @@ open_grooming = GROOMING.opener()
 def blank_grooming(capacity: int, n_slots: int, radius: float, shaping: float = 0.0) -> np.ndarray:
     """An arena for any number of jets, one after another, of up to `capacity` particles."""
     engine = allocate(capacity)
-    lengths = {"axis": 4, "finished": 4, "listed": n_slots, "distances": n_slots, "engine": len(engine)}
+    lengths = dict.fromkeys(("axis", "finished", "group_start"), 4)
+    lengths |= {"listed": n_slots, "distances": n_slots, "engine": len(engine)}
     dynamics = GROOMING.allocate(**dict.fromkeys(Grooming._fields, capacity) | lengths)
     dynamics[-len(engine) :] = engine
     head = GROOMING.view(dynamics, "head")
@@ -88,35 +94,38 @@ def leverage(dynamics: np.ndarray, pseudojet: int) -> float:
 
 
 @inlined
-def _standing_out(pt: float, threshold: float) -> float:
+def standing_out(pt: float, threshold: float) -> float:
     """A smooth step from 0 to 1 at twice the threshold."""
     return 1 / (1 + (2 * threshold / pt) ** 4) if pt > 0 else 0.0
 
 
 @subroutine
-def _survey(dynamics: np.ndarray, particles: np.ndarray) -> None:
-    """Find the axis of the particles that stand out from pile-up, and list the sources around it."""
+def find_axis(dynamics: np.ndarray, particles: np.ndarray) -> None:
+    """Find the axis of the particles that stand out from pile-up, and start each at its full weight."""
     jet = open_grooming(dynamics)
     head, px, py, pz, energy = jet.head, 0.0, 0.0, 0.0, 0.0
     for row in range(len(particles)):
         own_px, own_py, own_pz, own_energy = particles[row]
-        weight = _standing_out(math.sqrt(own_px * own_px + own_py * own_py), head.threshold)
+        weight = standing_out(math.sqrt(own_px * own_px + own_py * own_py), head.threshold)
         px, py = px + weight * own_px, py + weight * own_py
         pz, energy = pz + weight * own_pz, energy + weight * own_energy
+        jet.size[row], jet.weight[row] = 1, 1.0
     head.axis_rapidity, head.axis_azimuth = direction(px, py, pz, energy)
     head.n_sources, scale = 0, 1 / max(math.sqrt(px * px + py * py), 1e-9)
     jet.axis[0], jet.axis[1], jet.axis[2], jet.axis[3] = px * scale, py * scale, pz * scale, energy * scale
-    for row in range(len(particles)):
-        jet.size[row], pt = 1, math.sqrt(particles[row, 0] ** 2 + particles[row, 1] ** 2)
-        if pt > SOURCE_CUT * head.threshold and is_current(jet.engine, row):
-            at = head.n_sources
-            jet.source_along[at], jet.source_around[at] = from_axis(dynamics, row)
-            jet.source_pt[at], jet.source_weight[at] = pt, _standing_out(pt, head.threshold)
-            head.n_sources += 1
+
+
+@inlined
+def add_source(dynamics: np.ndarray, particle: int, pt: float, weight: float) -> None:
+    jet = open_grooming(dynamics)
+    at = jet.head.n_sources
+    jet.source_along[at], jet.source_around[at] = from_axis(dynamics, particle)
+    jet.source_pt[at], jet.source_weight[at] = pt, weight
+    jet.head.n_sources += 1
 
 
 @subroutine
-def _weigh_truth(dynamics: np.ndarray, particles: np.ndarray, hard: np.ndarray) -> None:
+def weigh_truth(dynamics: np.ndarray, particles: np.ndarray, hard: np.ndarray) -> None:
     """Only rewards read what this writes."""
     jet, px, py, pz, energy = open_grooming(dynamics), 0.0, 0.0, 0.0, 0.0
     for row in range(len(particles)):
@@ -124,19 +133,5 @@ def _weigh_truth(dynamics: np.ndarray, particles: np.ndarray, hard: np.ndarray) 
         pz, energy = pz + hard[row] * particles[row, 2], energy + hard[row] * particles[row, 3]
         effect = leverage(dynamics, row) if is_current(jet.engine, row) else 0.0
         jet.hard_effect[row], jet.pileup_effect[row] = (effect, 0.0) if hard[row] else (0.0, effect - FAINT)
+        jet.is_hard[row] = hard[row]
     jet.head.true_mass = mass_of(px, py, pz, energy)
-
-
-@lean_kernel
-def begin(
-    dynamics: np.ndarray, particles: np.ndarray, hard: np.ndarray, rho: float, threshold: float
-) -> None:
-    """Start on a jet. One that does not fit counts as empty."""
-    jet = open_grooming(dynamics)
-    jet.head.rho, jet.head.threshold = rho, threshold
-    for axis in range(4):
-        jet.finished[axis] = 0.0
-    # Cambridge/Aachen with no beam in reach, so that the jet is put together from its smallest angles up.
-    if load(jet.engine, particles, MAX_RADIUS, 0.0) and len(hard) == len(particles):
-        _survey(dynamics, particles)
-        _weigh_truth(dynamics, particles, hard)
