@@ -154,16 +154,15 @@ def qcd() -> None:
 
 
 def picture() -> None:
-    """QCD jets get the PUPPI that is best for them too."""
     spectra = {}
     for kind in SAMPLES:
-        jets = unseen(kind, 50)
-        truth, masses = (
-            true_masses(jets),
-            {name: Tuned("", agent_masses(AGENTS[name], jets)) for name in ("tracks", "blind")},
-        )
-        shown = {"agent": masses["tracks"], "blind agent": masses["blind"]}
-        shown["PUPPI"] = best_setting(puppi(jets, RADIUS), truth)
+        jets = unseen(kind, 50, count=EVENTS) if kind == "QCD" else unseen(kind, 50)
+        truth = true_masses(jets)
+        shown = {
+            "agent": Tuned("", agent_masses(TRACKS, jets)),
+            "blind agent": Tuned("", agent_masses(BLIND, jets)),
+        }
+        shown |= {} if kind == "QCD" else {"PUPPI": best_setting(puppi(jets, RADIUS), truth)}
         spectra[f"{kind} jets, 50 collisions"] = mass_spectra(shown, truth)
     with saved_figure(PICTURE) as figure:
         draw_spectra(spectra, figure)

@@ -151,9 +151,12 @@ _SHAPES = {
 }
 
 
-def puppi_columns(events: Events) -> dict[str, np.ndarray]:
+def puppi_columns(events: Events, in_jets: np.ndarray) -> dict[str, np.ndarray]:
     """PUPPI needs whole events. As `annotate=`, this gives the jets what `puppi` needs from them."""
-    return {name: shape_weights(events, *shape).astype(np.float32) for name, shape in _SHAPES.items()}
+    return {
+        name: shape_weights(events, *shape, wanted=in_jets).astype(np.float32)
+        for name, shape in _SHAPES.items()
+    }
 
 
 def _puppi_settings(

@@ -174,13 +174,13 @@ def jets_under_pileup(
     radius: float | Sequence[float] = RADIUS,
     min_pt: float = MIN_PT,
     seed: int = 0,
-    annotate: Callable[[Events], dict[str, np.ndarray]] | None = None,
+    annotate: Callable[[Events, np.ndarray], dict[str, np.ndarray]] | None = None,
 ) -> Events:
     """The central `large_jets` after an overlay, with shuffled rows and the truth `per_particle["hard"]`.
 
     Jets with less than half of `min_pt` from the hard scatter are mere pile-up, and are left out.
     The events take each pair of `collisions` and `radius` in turn. `annotate` sees the whole events after
-    the overlay, and gives more columns for `per_particle`.
+    the overlay, and which rows are in jets, and gives more columns for `per_particle`.
     """
     levels = [whole_number("collisions", count, 0) for count in np.ravel(collisions).tolist()]
     if not levels:
@@ -194,7 +194,9 @@ def jets_under_pileup(
             piled = overlay(events[chosen], minimum_bias, count, int(rng.integers(2**63)))
             jets = large_jets(piled, own_radius, min_pt)
             order = np.argsort(entry_of_rows(jets.offsets) + rng.random(len(jets.momenta)))
-            columns = piled.per_particle | (annotate(piled) if annotate else {})
+            in_jets = np.zeros(len(piled.momenta), bool)
+            in_jets[jets.per_particle["row"]] = True
+            columns = piled.per_particle | (annotate(piled, in_jets) if annotate else {})
             columns["hard"] = columns.pop("collision") == 0
             columns = {name: values[jets.per_particle["row"][order]] for name, values in columns.items()}
             per_jet = {"event": chosen[jets.per_event["event"]], "radius": np.full(len(jets), own_radius)}

@@ -12,6 +12,7 @@ from clustergym.jets.pileup.tracks import TRACKER_EDGE, vertices
 
 #: Neighbours closer than this are left out, as a detector would not resolve them.
 LEAST_ANGLE = 0.02
+_UNWANTED = 2
 
 
 @simd_kernel
@@ -81,10 +82,19 @@ def _shape_weights(
     return weights
 
 
-def shape_weights(events: Events, cone: float, squared: bool, max_eta: float = TRACKER_EDGE) -> np.ndarray:
-    """PUPPI's weights before its cuts."""
+def shape_weights(
+    events: Events,
+    cone: float,
+    squared: bool,
+    max_eta: float = TRACKER_EDGE,
+    wanted: np.ndarray | None = None,
+) -> np.ndarray:
+    """PUPPI's weights before its cuts. Untracked particles that are not `wanted` get 0, which saves time."""
+    vertex = vertices(events)
+    if wanted is not None:
+        vertex = np.where(wanted | (vertex != UNTRACKED), vertex, np.int8(_UNWANTED))
     edge, cone = math.sinh(real_number("max_eta", max_eta, 0, 100)), real_number("cone", cone, LEAST_ANGLE, 3)
-    return _shape_weights(events.momenta, events.offsets, vertices(events), edge, cone, bool(squared))
+    return _shape_weights(events.momenta, events.offsets, vertex, edge, cone, bool(squared))
 
 
 def after_cuts(

@@ -59,9 +59,12 @@ def test_without_pile_up_only_the_cut_on_pt_acts():
 
 
 def test_the_tuned_baselines_are_the_public_function(busy):
-    jets = busy.changed(**puppi_columns(busy))
+    jets = busy.changed(**puppi_columns(busy, np.ones(len(busy.momenta), bool)))
     weights = puppi_weights(busy, cone=0.2, squared=True, min_pt=1, sure_pt=3)
     expected = [invariant_mass(weights[busy.rows(event)] @ busy[event]) for event in range(len(busy))]
+    some = busy.momenta[:, 0] > 0
+    for name, column in puppi_columns(busy, some).items():
+        assert np.array_equal(column[some], jets.per_particle[name][some])
     masses = puppi(jets, 0.8, [0.1], [1], [3, 10])
     assert masses["cone 0.2, power 2, min_weight 0.1, min_pt 1, sure_pt 3"] == pytest.approx(expected)
     subtracted = busy[0][busy.per_particle["vertex"][busy.rows(0)] >= 0]

@@ -24,7 +24,7 @@ from clustergym.jets.results import Jets, gather
 COLLISIONS = 50
 
 
-Annotate = Callable[[Events], dict[str, np.ndarray]]
+Annotate = Callable[[Events, np.ndarray], dict[str, np.ndarray]]
 
 
 def _sample(
@@ -151,7 +151,7 @@ class JetMassEnv(JetEnv):
     | `shaping` | Default 1; with 0, only the last step pays |
     | `n_slots` | 3 to 64, default 3; with tracks 2 to 64, default 10 |
     | `tracks` | True in `JetMassTracks-v0` |
-    | `annotate` | A function of the whole events, with pile-up, that gives more `per_particle` for `sample` |
+    | `annotate` | Given whole events and a mask of their jets' rows, it returns more `per_particle` |
     | `render_mode` | `"ansi"`, `"rgb_array"` or `"human"` |
 
     Every particle of `events` counts as hard scatter, unless `per_particle["collision"]` marks some as
