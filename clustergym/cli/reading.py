@@ -44,6 +44,7 @@ EVENTS: Flags = _TEXT | {
     "event_column": _text("The columns that separate a table's events, with commas; or blank, or none."),
     "energy_column": _text("A table's column of energies, under an unfamiliar title; or none."),
     "skip_bad_events": _switch("--skip-bad-events", "Skip and count unphysical or too small events."),
+    "puppi": _switch("--puppi", "Scale particles by the file's own PUPPI weights."),
 }
 
 

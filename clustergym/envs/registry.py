@@ -17,8 +17,13 @@ ENTRY_POINTS = {
     "AntiKtCluster-v0": "clustergym.envs.jets.kt.env:KtClusterEnv",
     "CambridgeCluster-v0": "clustergym.envs.jets.kt.env:KtClusterEnv",
     "JetMass-v0": "clustergym.envs.jets.jet_mass.env:JetMassEnv",
+    "JetMassTracks-v0": "clustergym.envs.jets.jet_mass.env:JetMassEnv",
 }
-_OPTIONS = {"AntiKtCluster-v0": {"algorithm": "antikt"}, "CambridgeCluster-v0": {"algorithm": "cambridge"}}
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "AntiKtCluster-v0": {"algorithm": "antikt"},
+    "CambridgeCluster-v0": {"algorithm": "cambridge"},
+    "JetMassTracks-v0": {"tracks": True},
+}
 #: For each id that a user has registered, its `task`.
 USER_TASKS: dict[str, Any] = {}
 

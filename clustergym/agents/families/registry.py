@@ -16,6 +16,7 @@ _FAMILIES = {
     "AntiKtCluster-v0": "kt",
     "CambridgeCluster-v0": "kt",
     "JetMass-v0": "jet_mass",
+    "JetMassTracks-v0": "jet_mass",
 }
 
 
