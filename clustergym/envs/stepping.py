@@ -13,8 +13,15 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 import numpy as np
 
-from clustergym.core.compiled.addresses import array_at, atomic_add, atomic_read, atomic_swap, pause
-from clustergym.core.compiled.intrinsics import arena_at, call_step
+from clustergym.core.compiled.intrinsics import (
+    arena_at,
+    array_at,
+    atomic_add,
+    atomic_read,
+    atomic_swap,
+    call_step,
+    pause,
+)
 from clustergym.core.compiled.jit import lean_kernel, subroutine
 from clustergym.envs.slots import MAX_SLOTS, START, open_slots
 

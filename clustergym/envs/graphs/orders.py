@@ -4,8 +4,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from clustergym.core.compiled.addresses import array_at
-from clustergym.core.compiled.intrinsics import arena_at
+from clustergym.core.compiled.intrinsics import arena_at, array_at
 from clustergym.core.compiled.jit import lean_kernel, subroutine
 from clustergym.envs.orders import MOST_WORDS, OWN, STREAM, Blank, Order, as_words, lay_out
 from clustergym.envs.slots import open_slots

@@ -74,8 +74,6 @@ def family_graph(family: str, nodes: tuple[int, int], seed: int) -> Graph:
 FRESH_NODES = 400, 1600
 
 
-def fresh_graph(
-    seed: int, families: tuple[str, ...] = HARD, nodes: tuple[int, int] = FRESH_NODES
-) -> Graph:
+def fresh_graph(seed: int, families: tuple[str, ...] = HARD, nodes: tuple[int, int] = FRESH_NODES) -> Graph:
     """A graph of one of these families that is in no suite."""
     return family_graph(families[seed % len(families)], nodes, FIRST_FRESH_SEED + seed)

@@ -11,8 +11,8 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from clustergym.core.compiled.addresses import atomic_add
 from clustergym.core.compiled.arena import Layout, record
+from clustergym.core.compiled.intrinsics import atomic_add
 from clustergym.core.compiled.jit import inlined, lean_kernel, subroutine
 from clustergym.core.compiled.rng import scramble, shuffle
 from clustergym.graphs.engine.levels import BLOCK, contract, flood

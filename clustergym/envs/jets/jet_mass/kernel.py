@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from clustergym.core.compiled.addresses import array_at
-from clustergym.core.compiled.intrinsics import arena_at
+from clustergym.core.compiled.intrinsics import arena_at, array_at
 from clustergym.core.compiled.jit import inlined, lean_kernel, subroutine
 from clustergym.envs.jets.jet_mass.features import angle_between, observe, pt_of
 from clustergym.envs.jets.jet_mass.state import (

@@ -5,9 +5,8 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from clustergym.core.compiled.addresses import array_at
 from clustergym.core.compiled.arena import Layout, record
-from clustergym.core.compiled.intrinsics import arena_at
+from clustergym.core.compiled.intrinsics import arena_at, array_at
 from clustergym.core.compiled.jit import inlined, lean_kernel, subroutine
 from clustergym.core.compiled.rng import random_below
 from clustergym.envs.orders import MOST_WORDS, OWN, STREAM, lay_out
