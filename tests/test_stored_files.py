@@ -36,7 +36,8 @@ def test_an_agent_of_each_network_kind(kind):
         observations, actions = stored[f"{kind}_observations"], stored[f"{kind}_actions"]
     assert agent.kind == kind
     assert agent.predict(observations)[0].tolist() == actions.tolist()
-    assert play(agent.make_env(), agent.network).reward > 0
+    trained_with = {"rewards": (1, -0.1)} if agent.interface.env_id == "LouvainCluster-v0" else {}
+    assert play(agent.make_env(**trained_with), agent.network).reward > 0
 
 
 def test_an_unfinished_run_resumes(tmp_path):

@@ -1,14 +1,16 @@
 """Q-networks in torch. Each has a compiled twin in `core.network`, which `layers()` feeds."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from clustergym.agents.agent import Layers
 from clustergym.core.compiled.network import SMALL_LEAD
-from clustergym.core.errors import InputError
+from clustergym.core.errors import InputError, whole_number
 from clustergym.envs.interface import Interface
 
 #: The value of a masked action. It is finite so that multiplying it by zero gives zero.
@@ -108,11 +110,41 @@ class SlotNetwork(QNetwork):
         return values.masked_fill(~real, NEVER).T
 
 
+class GatedNetwork(QNetwork):
+    """An MLP turns the features that all slots share into weights for the first `n_gated` of each."""
+
+    kind = "gated"
+
+    def __init__(self, *arguments: Any, n_gated: int) -> None:
+        self.n_gated = n_gated
+        super().__init__(*arguments)
+
+    def _sizes(self, interface: Interface) -> tuple[int, int, int]:
+        return (
+            self.n_features - whole_number("n_gated", self.n_gated, 1, self.n_features - 1),
+            1,
+            self.n_gated,
+        )
+
+    def forward(self, observations: Tensor) -> Tensor:
+        slots = observations.unflatten(1, (-1, self.n_features))
+        hidden = self.body(slots[:, 0, self.n_gated :])
+        values = (slots[..., : self.n_gated] * self.head(hidden)[:, None]).sum(2)
+        values = values if self.value is None else values + self.value(hidden)
+        return values.masked_fill(slots[..., 0] < 0, NEVER)
+
+
 def build_network(
-    kind: str, interface: Interface, hidden: Sequence[int], dueling: bool, dropout: float = 0.0
+    kind: str,
+    interface: Interface,
+    hidden: Sequence[int],
+    dueling: bool,
+    dropout: float = 0.0,
+    n_gated: int = 2,
 ) -> QNetwork:
     """`kind` "auto" is the slot network where the env has slots, and otherwise the flat one."""
-    kinds = {network.kind: network for network in (QNetwork, PaperNetwork, SlotNetwork)}
+    kinds: dict[str, Any] = {network.kind: network for network in (QNetwork, PaperNetwork, SlotNetwork)}
+    kinds["gated"] = partial(GatedNetwork, n_gated=n_gated)
     kinds = kinds | {"auto": SlotNetwork} if interface.features else {"flat": QNetwork, "auto": QNetwork}
     if kind not in kinds or not hidden:
         env = "this env" if interface.features else "an env without slots, or with altered observations,"

@@ -28,12 +28,13 @@ class DQNConfig:
     """The DQN's settings. The defaults suit a general task; `train` has tuned ones for each clustergym env.
 
     Attributes:
-        network: "by_slot", "flat" or "by_feature"; "auto" is "by_slot" where there are slots.
+        network: "by_slot", "flat", "by_feature" or "gated"; "auto" is "by_slot" where there are slots.
+        n_gated: for "gated", how many features differ between slots. They come first.
         hidden: the width of each hidden layer.
         dropout: its rate between hidden layers.
         dueling: whether the state's value has a head of its own.
         double: whether the online network chooses the action that the target network values.
-        masked: whether to keep to the env's masks. The slot network always does.
+        masked: whether to keep to the env's masks. The slot and gated networks always do.
         gamma: the discount.
         n_steps: how many rewards a target adds up before it uses a value.
         loss: "huber" or "mse".
@@ -80,6 +81,7 @@ class DQNConfig:
     priority_beta: float = 0.4
     exploration_fraction: float = 0.2
     final_epsilon: float = 0.03
+    n_gated: int = 2
 
     def __post_init__(self) -> None:
         for name in ("n_steps", "n_envs", "batch_size", "target_update_interval", "buffer_size"):
@@ -146,9 +148,11 @@ class DQN:
             ("cuda" if torch.cuda.is_available() else "cpu") if device == "auto" else device
         )
         torch.manual_seed(int(self.rng.integers(2**63)))
-        self.q_net = build_network(config.network, interface, config.hidden, config.dueling, config.dropout)
+        self.q_net = build_network(
+            config.network, interface, config.hidden, config.dueling, config.dropout, config.n_gated
+        )
         self.q_net.to(self.device).eval()
-        self.masked = config.masked or self.q_net.kind == "by_slot"
+        self.masked = config.masked or self.q_net.kind in ("by_slot", "gated")
         self.target_net = copy.deepcopy(self.q_net)
         self.optimiser = torch.optim.Adam(self.q_net.parameters(), config.learning_rate, fused=True)
         n_envs = config.n_envs if self.env is None else self.env.num_envs

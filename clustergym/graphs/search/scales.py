@@ -140,7 +140,7 @@ class Scales:
         (within, between), measures, n_nodes = self.densities, self.measures, self.graph.n_nodes or 1
         fit = measures.inside * np.log(within) + (1 - measures.inside) * np.log(between)
         extra = measures.n_communities - measures.n_communities.min()
-        cost = n_nodes * measures.entropy + extra * np.log(np.e * n_nodes / (extra + 1))
+        cost = n_nodes * measures.entropy + extra * (1 + np.log(n_nodes / (extra + 1)))
         return fit - cost / max(self.graph.n_edges, 1)
 
 

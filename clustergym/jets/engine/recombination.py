@@ -82,7 +82,11 @@ open_engine = ENGINE.opener()
 
 
 def allocate(capacity: int) -> np.ndarray:
-    """An engine for any number of events, one after another, of up to `capacity` particles."""
+    """An engine for any number of events, one after another, of up to `capacity` particles.
+
+    Example:
+        state = allocate(int(events.counts.max()))
+    """
     table, words = TILES.table(**tile_lengths(capacity))
     lengths = dict.fromkeys(Engine._fields, capacity)
     state = ENGINE.allocate(
@@ -192,7 +196,11 @@ def _find_nearest(state: np.ndarray, pseudojet: int, is_new: bool) -> float:
 
 @subroutine
 def load(state: np.ndarray, momenta: np.ndarray, radius: float, power: float) -> bool:
-    """Start on an event of (n, 4) momenta. If it does not fit, start on an empty one and return False."""
+    """Start on an event of (n, 4) momenta. If it does not fit, start on an empty one and return False.
+
+    Example:
+        load(state, events[0], 0.4, -1.0)  # anti-kt, in a kernel
+    """
     engine = open_engine(state)
     head, tiles = engine.head, open_tiles(engine.plane)
     fits = len(momenta) <= len(engine.nearest) and momenta.shape[1] == 4 and 0 < radius <= MAX_RADIUS
@@ -221,6 +229,9 @@ def closest(state: np.ndarray) -> tuple[int, Any, float]:
     """The rule's next step: the closest pair, smaller pt^2p first, and its distance.
 
     The partner is BEAM if that is closest. Ties go to the lowest index. With nothing left, both are BEAM.
+
+    Example:
+        pseudojet, partner, d_ij = closest(state)
     """
     engine = open_engine(state)
     head = engine.head
@@ -235,7 +246,11 @@ def closest(state: np.ndarray) -> tuple[int, Any, float]:
 
 @inlined
 def distance(state: np.ndarray, pseudojet: int, partner: int) -> float:
-    """d_ij between two current pseudojets, or d_iB if the partner is BEAM or DROP."""
+    """d_ij between two current pseudojets, or d_iB if the partner is BEAM or DROP.
+
+    Example:
+        distance(state, pseudojet, BEAM)
+    """
     engine = open_engine(state)
     if partner < 0:
         return engine.beam_distance[pseudojet]
@@ -246,7 +261,11 @@ def distance(state: np.ndarray, pseudojet: int, partner: int) -> float:
 
 @subroutine
 def apply(state: np.ndarray, pseudojet: int, partner: int) -> bool:
-    """Merge two pseudojets under the lower index, or send one to BEAM or DROP. Refuses others with False."""
+    """Merge two pseudojets under the lower index, or send one to BEAM or DROP. Refuses others with False.
+
+    Example:
+        apply(state, *closest(state)[:2])  # one step of the rule
+    """
     engine = open_engine(state)
     head, tiles, momenta = engine.head, open_tiles(engine.plane), engine.momenta
     merging = is_current(state, partner) and partner != pseudojet
@@ -283,6 +302,9 @@ def neighbours(
 
     They are ranked by d_ij, or by ΔR²/R² if `by_angle`; `distances` gets that measure.
     Ties go to the lowest index.
+
+    Example:
+        count = neighbours(state, pseudojet, 0.4, by_angle, found, distances)
     """
     engine = open_engine(state)
     tiles, most, listed = open_tiles(engine.plane), min(len(found), len(distances)), 0
@@ -328,5 +350,9 @@ def fill_owners(state: np.ndarray, finished: bool, current: bool, owners: np.nda
 
 @lean_kernel
 def owners_into(state: np.ndarray, finished: bool, current: bool, owners: np.ndarray) -> None:
-    """`fill_owners`, for Python."""
+    """`fill_owners`, for Python.
+
+    Example:
+        owners_into(state, True, False, owners)  # for each particle, its finished jet or -1
+    """
     fill_owners(state, finished, current, owners)

@@ -24,7 +24,7 @@ _FARTHEST = 10.0
 class Areas(NamedTuple):
     """Active areas, one entry a jet.
 
-    Args:
+    Attributes:
         area: in rapidity times azimuth.
         momenta: the four-vector area: the jet's momentum from an even background of 1 GeV per area.
 

@@ -24,7 +24,7 @@ _BLOCK = 8
 class Correlators(NamedTuple):
     """Energy correlators, one entry a jet. z is a particle's share of the summed pT, and θ is ΔR^β.
 
-    Args:
+    Attributes:
         e2: the sum of z z θ over pairs.
         e3: the sum of z z z θ θ θ over triples.
         c2: e3 / e2².

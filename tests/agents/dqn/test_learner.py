@@ -60,7 +60,7 @@ def observations_of(env_id, **options):
     return envs, np.concatenate([envs.step(envs.expert_action())[0] for _ in range(120)])
 
 
-@pytest.mark.parametrize("network", ["flat", "by_feature", "by_slot"])
+@pytest.mark.parametrize("network", ["flat", "by_feature", "by_slot", "gated"])
 @pytest.mark.parametrize("masked", [True, False])
 def test_the_compiled_network_chooses_as_torch_does(network, masked):
     envs, observations = observations_of("LouvainCluster-v0")

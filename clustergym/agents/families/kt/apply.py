@@ -13,7 +13,7 @@ from clustergym.envs.rollout import Tally, play
 from clustergym.jets.algorithms.cluster import in_shares
 from clustergym.jets.events import Events
 from clustergym.jets.inputs import convert
-from clustergym.jets.results import JetBatch, blank_history, gather, record_jets
+from clustergym.jets.results import JetBatch, Jets, blank_history, gather, record_jets
 
 
 def played_jets(
@@ -43,7 +43,7 @@ def find_jets(
     seed: int = 0,
     n_jobs: int = 1,
     **reading: Any,
-) -> Any:
+) -> Jets | JetBatch:
     """As `cluster_jets`, but an agent makes every decision, compiled and uncorrected.
 
     Args:
@@ -51,6 +51,12 @@ def find_jets(
         agent: "KtCluster-v0", "AntiKtCluster-v0" or "CambridgeCluster-v0" for a shipped agent, or a file.
         seed: fixes which end of each closest pair the agent is shown.
         reading: the fields of `EventOptions`, such as `unit`.
+
+    Returns:
+        The jets of at least `min_pt`, by falling pT.
+
+    Example:
+        find_jets(sample_events("qcd"), "KtCluster-v0", min_pt=20).pt
     """
     loaded = agent if isinstance(agent, Agent) else Agent.load(agent)
     if loaded.interface.features != FEATURES:
