@@ -34,9 +34,9 @@ def _graphs() -> Iterator[tuple[str, Graph]]:
     yield "LFR", peers.lfr_graph(210_000, 0.4, 1)[0]
 
 
-def _in_turns(graph: Graph, *runs: Callable[[int], Any]) -> list[tuple[float, float]]:
+def _in_turns(graph: Graph, *runs: Callable[[int], Any], seeds: range = SEEDS) -> list[tuple[float, float]]:
     """Each run's median time and mean modularity."""
-    results = [[timed(partial(run, seed)) for run in runs] for seed in SEEDS]
+    results = [[timed(partial(run, seed)) for run in runs] for seed in seeds]
     return [
         (
             float(np.median([seconds for seconds, _ in column])),
@@ -107,7 +107,7 @@ def parallel_leiden() -> None:
     print("| Graph | ParallelLeiden, s | Its modularity | `cluster` is faster | Its modularity |")
     for name, graph in _graphs():
         runs = peers.plm(graph, networkit.community.ParallelLeiden), _ours(cluster, graph, THREADS)
-        (theirs, their_score), (ours, score) = _in_turns(graph, *runs)
+        (theirs, their_score), (ours, score) = _in_turns(graph, *runs, seeds=range(1))
         print(
             f"| {name} | {theirs:.2f} | {their_score:.5f} | {theirs / ours:.1f}x | {score:.5f} |", flush=True
         )

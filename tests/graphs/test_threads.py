@@ -107,3 +107,11 @@ def test_no_thread_is_left_and_a_forked_child_has_its_own():
     child.start()
     child.join(60)
     assert child.exitcode == 0
+
+
+@pytest.mark.parametrize("most_rounds", [crew.MOST_ROUNDS, 2])
+def test_heavy_nodes_that_are_all_linked_do_not_crowd_into_one_community(monkeypatch, most_rounds):
+    monkeypatch.setattr(crew, "ROUND_COST", 10**9)
+    monkeypatch.setattr(crew, "MOST_ROUNDS", most_rounds)  # at 2 they do, and must be parted again
+    graph = planted_graph(150_000, 1)
+    assert louvain(graph, n_jobs=2).modularity > 0.995 * louvain(graph).modularity

@@ -11,9 +11,10 @@
 With one job, or a small graph, there are no threads and each call does what the engine would.
 """
 
+import math
 import threading
 from collections.abc import Callable
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Any, Self
 
 import numpy as np
@@ -41,6 +42,7 @@ from clustergym.graphs.engine.state import (
     REFINING,
     VISIT_COST,
     Engine,
+    current_modularity,
     open_engine,
 )
 from clustergym.graphs.graph import Graph
@@ -50,6 +52,8 @@ LARGE = 150_000
 #: A round should cost this much, so that waking the threads is cheap beside it. But with fewer rounds,
 #: more neighbours move without seeing each other.
 ROUND_COST, LEAST_ROUNDS, MOST_ROUNDS = 100_000, 2, 8
+#: A queue that keeps this share of its length may be going round in circles.
+STUCK = 0.8
 #: A phase ends once no more than this share of its nodes are queued.
 RESTLESS = 0.002
 #: Views lie this many words apart at least, so that no two share a cache line.
@@ -74,10 +78,17 @@ def _enter_next_level(state: np.ndarray, board: np.ndarray) -> None:
 
 
 @lean_kernel
-def _hand_back(state: np.ndarray, cut: float) -> None:
+def _set_score(state: np.ndarray, cut: float) -> float:
     head = open_engine(state).head
-    head.on_threads, head.inside = False, head.always_inside + head.link_degree - cut
+    head.inside = head.always_inside + head.link_degree - cut
     count_squares(state)
+    return current_modularity(state)
+
+
+@lean_kernel
+def _hand_back(state: np.ndarray) -> None:
+    head = open_engine(state).head
+    head.on_threads = False
     if head.phase != FINISHED:
         levels.queue_every_node(state)
 
@@ -132,7 +143,13 @@ class Crew:
         for thread, (_, steps) in enumerate(self._helpers, 1):
             steps.put((kernel, (self._views[thread], self._board, thread, *arguments)))
         kernel(self._views[0], self._board, 0, *arguments)
-        for _ in self._helpers:
+        n_busy = 0
+        for _, steps in self._helpers:
+            try:  # a helper that is still waiting for a core is not waited for
+                kernel(*steps.get_nowait()[1])
+            except Empty:
+                n_busy += 1
+        for _ in range(n_busy):
             if error := self._done.get():
                 raise error
 
@@ -207,9 +224,10 @@ class Crew:
             return True
         self.take_over()
         head = self._engine.head
-        while ((cost := self._share_level()) >= LARGE and head["phase"] != FINISHED) or head[
-            "phase"
-        ] == CONTRACTING:
+        while True:
+            cost = self._share_level()
+            if head["phase"] != CONTRACTING and (cost < LARGE or head["phase"] == FINISHED):
+                break
             if must_stop():
                 head["on_threads"] = False  # so that the engine can begin again
                 return False
@@ -217,21 +235,27 @@ class Crew:
                 self._contract()
             else:
                 self._run_phase(cost / int(head["n_nodes"]), push)
-        self._on_all(blocks.sum_cut_edges, self._state)
-        _hand_back(self._state, self._shared.sums[:N_BLOCKS].sum())
+        self._score()
+        _hand_back(self._state)
         return True
+
+    def _score(self) -> float:
+        self._on_all(blocks.sum_cut_edges, self._state)
+        return _set_score(self._state, self._shared.sums[:N_BLOCKS].sum())
 
     def _run_phase(self, visit_cost: float, push: float) -> None:
         head, shared = self._engine.head, self._shared
         self._on_all(blocks.queue_all, self._state)
         sweep, n_queued, enough = 0, int(head["n_nodes"]), RESTLESS * head["n_nodes"]
+        least_rounds, score = LEAST_ROUNDS, -np.inf
         while n_queued > enough and head["visits_left"] > 0:
             head["visits_left"] -= n_queued
             head["visits"] += n_queued
             head["work"] += n_queued * visit_cost
             blocks.order_blocks(self._state, self._board)
-            n_rounds = min(max(int(n_queued * visit_cost / ROUND_COST), LEAST_ROUNDS), MOST_ROUNDS)
-            n_rounds = n_rounds if sweep else MOST_ROUNDS
+            # With more of the nodes in one round, heavy ones crowd into the same community.
+            wanted = max(n_queued * visit_cost / ROUND_COST, MOST_ROUNDS * n_queued / head["n_nodes"])
+            n_rounds = max(min(math.ceil(wanted), MOST_ROUNDS), least_rounds)
             for now in range(1, n_rounds + 1):
                 end = now * N_BLOCKS // n_rounds
                 self._on_all(blocks.visit_blocks, end, now, sweep, push)
@@ -240,7 +264,11 @@ class Crew:
                 blocks.make_logged_moves(self._views[0], self._board)
                 break
             self._on_all(blocks.queue_woken)
-            sweep, n_queued = sweep + 1, int(shared.n_queued.sum())
+            sweep, n_visited, n_queued = sweep + 1, n_queued, int(shared.n_queued.sum())
+            if sweep > 1 and n_queued > STUCK * n_visited:
+                before, score = score, self._score()
+                if score < before:  # moves made at once undo each other, so fewer must be
+                    least_rounds = min(4 * n_rounds, N_BLOCKS)
         _end_phase(self._state)
 
     def _contract(self) -> None:
