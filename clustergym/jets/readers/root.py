@@ -11,6 +11,7 @@ import numpy as np
 from clustergym.core.errors import InputError, require
 from clustergym.core.options import spelt
 from clustergym.core.ragged import group
+from clustergym.core.running.tasks import counted
 from clustergym.jets.events import Events, screened
 from clustergym.jets.kinematics import along_beam, from_columns, pick_columns, transverse_momentum
 from clustergym.jets.readers.flat_tables import (
@@ -23,6 +24,7 @@ from clustergym.jets.readers.flat_tables import (
 )
 from clustergym.jets.readers.options import EventOptions
 from clustergym.jets.readers.stored import damage_reported
+from clustergym.jets.readers.track_columns import take_tracks, track_columns
 
 _NICKNAMES = {
     "towers": ["Tower"],
@@ -60,6 +62,7 @@ def _collections(tree: Any) -> dict[str, dict[str, str]]:
     for prefix, branches in fields.items():
         if picked := pick_columns(branches):
             picked |= {_TRUTH[field.lower()]: field for field in branches if field.lower() in _TRUTH}
+            picked |= track_columns(branches)
             if "Tower" in prefix or "ET" in branches:  # a tower mixes collisions, and its IsPU is never set
                 picked.pop("collision", None)
             if prefix in _NO_GENERATOR_STATUS:
@@ -116,9 +119,14 @@ def _particles(
     flat: dict[str, Any] = {
         name: columns.pop(name).astype(np.int32) for name in ("pdg_id", "collision") if name in columns
     }
+    flat |= take_tracks(columns)
     final = (columns.pop("status", 1) == 1) & ~along_beam(columns)
     flat |= {"momenta": from_columns(columns, unit), "event": np.repeat(np.arange(len(sizes)), sizes)}
     return {name: values[final] for name, values in flat.items()}
+
+
+def _blocks(tree: Any, names: list[str], size: int) -> Iterator[Any]:
+    return counted(tree.iterate(filter_name=names, step_size=size), "reading events", tree.num_entries, len)
 
 
 def _ragged_events(
@@ -131,8 +139,10 @@ def _ragged_events(
     about = {name: titles[name] for name in useful if not {name, name.removeprefix("n")} & parents}
     wanted = [branch for branches in collections for branch in branches.values()] + list(about)
     first = 0
-    for arrays in tree.iterate(filter_name=wanted, step_size=size):
+    for arrays in _blocks(tree, wanted, size):
         parts = [_particles(awkward, arrays, branches, options.unit) for branches in collections]
+        if any("vertex" in part for part in parts):  # a collection of neutrals has no column for it
+            parts = [{"vertex": np.zeros(len(part["event"]), np.int8)} | part for part in parts]
         shared = [name for name in parts[0] if all(name in part for part in parts)]
         flat = {name: np.concatenate([part[name] for part in parts]) for name in shared}
         order, offsets = group(flat.pop("event"), len(arrays))
@@ -159,7 +169,7 @@ def _flat_blocks(tree: Any, options: EventOptions) -> Iterator[dict[str, np.ndar
             f"events; set {spelt('event_column')} to that branch, to entry if each is an event, "
             "or to none if all are one"
         )
-    for arrays in tree.iterate(filter_name=names, step_size=BLOCK_ROWS):
+    for arrays in _blocks(tree, names, BLOCK_ROWS):
         entries = {"entry": first + np.arange(len(arrays))} if options.event_column == "entry" else {}
         yield entries | {name: awkward.to_numpy(arrays[name]) for name in names}
         first += len(arrays)
