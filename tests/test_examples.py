@@ -1,6 +1,7 @@
 import re
 import runpy
 import sys
+from functools import partialmethod
 from pathlib import Path
 
 import awkward as ak
@@ -9,6 +10,7 @@ import networkx as nx
 import numpy as np
 import pytest
 import uproot
+from stable_baselines3 import DQN
 
 from clustergym.jets import sample_events
 from clustergym.jets.kinematics import directions, pseudorapidity, transverse_momentum
@@ -57,7 +59,7 @@ def test_the_minari_data_set_replays_in_the_env_that_it_names(run_example, tmp_p
 
 
 def test_the_readme_shows_the_example_that_is_tested():
-    assert (ROOT / "examples/sb3_dqn.py").read_text() in (ROOT / "README.md").read_text()
+    assert (ROOT / "examples/sb3_search.py").read_text() in (ROOT / "README.md").read_text()
 
 
 def test_coming_from_python_louvain(run_example, tmp_path):
@@ -92,3 +94,11 @@ def test_coming_from_pyjet(run_example, shared):
     variables, _ = run_example("from_pyjet", shared / "data/events/generated/zprime_tt.root")
     assert variables["subjets"].momenta.sum(axis=0) == pytest.approx(variables["jets"].momenta[0])
     assert variables["jets"].pt[0] > 200
+
+
+def test_the_readmes_dqn_beats_louvain(run_example, monkeypatch):
+    learn = DQN.learn
+    monkeypatch.setattr(DQN, "__init__", partialmethod(DQN.__init__, seed=0))
+    monkeypatch.setattr(DQN, "learn", lambda model, _: learn(model, 12_000))
+    agent, louvain = run_example("sb3_search")[1]
+    assert agent > 1.03 * louvain > 0.3

@@ -82,7 +82,7 @@ def test_jets_carry_a_tables_own_event_numbers(run):
     [
         ("cluster edges.csv --start nodes.csv -o ./nodes.csv", "is an input"),
         ("cluster edges.csv -o x.txt --plot x.txt", "two outputs"),
-        ("cluster edges.csv -o x.gexf", "cannot write"),
+        ("cluster edges.csv -o x.xlsx", "cannot write"),
         ("cluster edges.csv -o x.csv.gz", "cannot write"),
         ("train -o x.png --plot x.png", "two outputs"),
         ("train", "agent.safetensors exists"),

@@ -75,5 +75,9 @@ FRESH_NODES = 400, 1600
 
 
 def fresh_graph(seed: int, families: tuple[str, ...] = HARD, nodes: tuple[int, int] = FRESH_NODES) -> Graph:
-    """A graph of one of these families that is in no suite."""
+    """A graph of one of these families that is in no suite, with a size between those of `nodes`.
+
+    Example:
+        fresh_graph(7, ("regular",), (500, 1000))
+    """
     return family_graph(families[seed % len(families)], nodes, FIRST_FRESH_SEED + seed)

@@ -31,6 +31,9 @@ def census_graph(n_nodes: int, seed: int | None = 0) -> Graph:
     """A connected planar map of blocks, dense in towns and sparse between, weighted by border length.
 
     It has about 2.4 edges a node, and nodes that are close in number are close on the map.
+
+    Example:
+        louvain(census_graph(10_000, seed=1)).modularity
     """
     rng = checked_rng(n_nodes, seed)
     n_enclaves, n_slivers = int(ENCLAVE_SHARE * n_nodes), int(SLIVER_SHARE * n_nodes)
@@ -56,7 +59,11 @@ def census_graph(n_nodes: int, seed: int | None = 0) -> Graph:
 
 
 def planted_graph(n_nodes: int, seed: int | None = 0, **options: Any) -> Graph:
-    """The graph of `planted_partition`, which takes the same options."""
+    """The graph of `planted_partition`, which takes the same options.
+
+    Example:
+        planted_graph(1000, seed=1, mixing=0.4)
+    """
     return planted_partition(n_nodes, seed, **options)[0]
 
 
@@ -73,6 +80,9 @@ def planted_partition(
 
     About `mixing` of the edges run between groups. A share `cliques` of those inside come as small
     cliques, as co-authors do. Groups have at least `min_size` nodes, and more if `mean_degree` needs it.
+
+    Example:
+        graph, groups = planted_partition(1000, seed=1, mixing=0.4)
     """
     rng = checked_rng(n_nodes, seed, mean_degree, mixing=mixing, cliques=cliques)
     smallest = max(whole_number("min_size", min_size, 2), round(1.5 * mean_degree * (1 - mixing)))
@@ -106,6 +116,9 @@ def hub_graph(
 
     Each node has a provider in its region, and a share `leaves` take no other link. About `mixing` of
     the other links go to any region's hubs, and a share `cliques` join one provider's customers in cliques.
+
+    Example:
+        hub_graph(10_000, seed=1, leaves=0.5)
     """
     rng = checked_rng(n_nodes, seed, mean_degree, mixing=mixing, cliques=cliques, leaves=leaves)
     sizes = _group_sizes(rng, n_nodes, max(8, n_nodes // 100), max(16, n_nodes / 3))
@@ -143,6 +156,9 @@ def team_graph(
 
     Each team descends from an earlier one. Its places go to newcomers and to that team's members, but a
     share `mixing` of the latter go to anyone seen before.
+
+    Example:
+        team_graph(1000, seed=1, teams_per_node=4)
     """
     rng = checked_rng(n_nodes, seed, mixing=mixing)
     if not 1 <= teams_per_node <= 100:

@@ -62,9 +62,13 @@ def test_the_best_is_kept_through_a_loss_and_looking_at_it_changes_nothing():
 def test_an_episode_ends_with_the_step_that_uses_up_the_budget(budget):
     env = gym.make(ENV, budget=budget)
     for seed in range(10):
-        steps = play(env, "random", seed).decisions.sum()
-        assert budget <= env.outcome()["work"] < budget + 4
-        assert budget / 3 <= steps <= 2 * budget
+        env.reset(seed=seed)
+        env.action_space.seed(seed)
+        work = [0.0]
+        while not env.step(env.action_space.sample())[2]:
+            work.append(env.outcome()["work"])
+        assert work[-1] < budget <= env.outcome()["work"]
+        assert budget / 3 <= len(work) <= 2 * budget
 
 
 def test_default_graphs_are_fresh_and_leave_headroom():

@@ -33,6 +33,7 @@ FAMILIES = {
     "team_graph": lambda density: {"teams_per_node": 1.5 + 40 * density, "mixing": 0.5},
     "random_graph": lambda density: {"mean_degree": 2 + 200 * density, "n_groups": 6},
     "correlation_graph": lambda density: {"signal": density / 4},
+    "labelled_graph": lambda density: {},
 }
 
 
@@ -61,7 +62,8 @@ def test_every_generator_is_covered():
 @pytest.mark.parametrize("density", [0, 0.05, 0.3, 1])
 def test_never_below_louvain_and_no_single_move_gains(family, density):
     for seed, resolution in enumerate([0, 0.3, 1, 1, 1.2, 5]):
-        graph = getattr(generators, family)(60 + 50 * seed, seed, **FAMILIES[family](density))
+        graph = getattr(generators, family)(60 + 50 * seed, seed + round(100 * density), **FAMILIES[family](density))
+        graph = graph[0] if isinstance(graph, tuple) else graph
         found = cluster(graph, resolution=resolution, seed=seed)
         assert found.modularity >= louvain(graph, resolution, seed).modularity
         assert best_single_move(graph, found.labels, resolution) < 1e-11
