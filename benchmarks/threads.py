@@ -17,8 +17,9 @@ import networkit
 import numpy as np
 
 from benchmarks import peers
-from benchmarks.common import run_parts, state_sized, timed
+from benchmarks.common import median_times, run_parts, state_sized, timed
 from clustergym import cluster
+from clustergym.core.running.jobs import run_jobs
 from clustergym.graphs import Graph, louvain, modularity
 from clustergym.graphs.engine import blocks
 from clustergym.graphs.engine.crew import Crew
@@ -82,6 +83,18 @@ def _speed_up(method: Any) -> None:
         print(f"| {name} | {graph.n_edges:,} | {cells} | {_serial_share(runs[1]):.1%} |", flush=True)
 
 
+def ceiling() -> None:
+    """What this machine gives threads that share nothing: whole runs side by side, against in turn."""
+    for name, graph in _graphs():
+        run = _ours(louvain, graph, 1)
+        calls = (
+            lambda n_jobs=n_jobs, run=run: list(run_jobs(run, [0] * THREADS, n_jobs))
+            for n_jobs in (1, THREADS)
+        )
+        in_turn, side_by_side = median_times(*calls, rounds=3)
+        print(f"| {name} | {in_turn / side_by_side:.2f}x |", flush=True)
+
+
 def louvain_speed() -> None:
     _speed_up(louvain)
 
@@ -127,4 +140,4 @@ def crowded() -> None:
 
 
 if __name__ == "__main__":
-    run_parts(louvain_speed, cluster_speed, plm, parallel_leiden, crowded)
+    run_parts(ceiling, louvain_speed, cluster_speed, plm, parallel_leiden, crowded)
