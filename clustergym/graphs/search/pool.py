@@ -33,6 +33,8 @@ LEAST_PASSES = 6
 RECOMBINING_SHARE, RECOMBINING_PASSES = 0.3, 3
 #: From this many neighbours a node, a graph counts as dense.
 DENSE = 40
+#: Of the greedy run from single nodes that a dense graph gets beside a policy's.
+FRESH_PASSES = 3
 #: Modularities this close may differ by rounding alone.
 SAME = 1e-12
 #: Threads stir where the engine would anneal, with this much push for each degree of temperature.
@@ -173,9 +175,14 @@ class Worker:
 
     def _episode(self, graph: Graph, engine: np.ndarray, n_passes: int, labels: np.ndarray) -> Result | None:
         """None if it must stop during its first pass. Any later pass is finished."""
-        network, n_slots, policy = self.search.decider
-        if policy:
+        if self.search.decider.policy:
             return self._steered_episode(graph, engine, n_passes, labels)
+        return self._moves_episode(self.search.decider, graph, engine, n_passes, labels)
+
+    def _moves_episode(
+        self, decider: Decider, graph: Graph, engine: np.ndarray, n_passes: int, labels: np.ndarray
+    ) -> Result | None:
+        network, n_slots, _ = decider
         begin(engine, np.uint64(self.rng.bit_generator.random_raw()), True, n_passes, labels)
         run = functools.partial(run_greedy, engine)
         if network is not None:
@@ -241,7 +248,10 @@ class Worker:
                 if self._must_stop():
                     return
         # Dense groups, once merged, are hard to part, and Louvain mostly merges other ones.
-        if len(search.graph.indices) >= DENSE * search.graph.n_nodes and not from_classic:
+        if len(search.graph.indices) >= DENSE * search.graph.n_nodes:
+            if from_classic:  # which has kept Louvain's merges, so an independent run is needed
+                engine = SEARCH.view(self.engine, "engine")
+                search.offer(self._moves_episode(Decider(), search.graph, engine, FRESH_PASSES, SINGLETONS))
             search.offer(Result(classic.quality, classic))
             if len(search.pool) > 1:
                 self._recombine(RECOMBINING_PASSES)

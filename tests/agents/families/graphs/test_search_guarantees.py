@@ -171,3 +171,8 @@ def test_a_few_nodes_that_chase_each_other_do_not_use_up_the_budget():
     begin(engine, np.uint64(0), True, 1, SINGLETONS)
     run_gated(engine, network, 4, workspace(network, 4), 2**62)
     assert ENGINE.view(engine, "head")["sweeps_begun"] < 2000
+
+
+def test_a_dense_graph_gets_out_of_louvains_merges():
+    graph = random_graph(2000, 7000, mean_degree=1000, n_groups=10, contrast=1.38)
+    assert cluster(graph).modularity > 1.04 * louvain(graph).modularity
