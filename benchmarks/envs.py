@@ -14,6 +14,10 @@ from clustergym.envs import ENTRY_POINTS
 from clustergym.graphs.generators import census_graph
 
 
+#: A step or a reset of the other two is a whole pass over a graph; `threads` times those.
+QUICK_ENVS = ["CartPole-v1", *(name for name in ENTRY_POINTS if "Search" not in name and "Scale" not in name)]
+
+
 def stepper(env: Any, n_steps: int) -> Any:
     env.reset(seed=0)
     actions = np.random.default_rng(0).integers(env.action_space.n, size=n_steps).tolist()
@@ -41,7 +45,7 @@ def _compare(steppers: dict[str, Any], n_steps: int) -> None:
 
 
 def scalar() -> None:
-    envs = {env_id: gym.make(env_id) for env_id in ("CartPole-v1", *ENTRY_POINTS)}
+    envs = {env_id: gym.make(env_id) for env_id in QUICK_ENVS}
     for size in (1000, 1_000_000):
         envs[f"LouvainCluster-v0, {size:,} nodes"] = gym.make(
             "LouvainCluster-v0", graph=census_graph(size, 3000)
@@ -50,7 +54,7 @@ def scalar() -> None:
 
 
 def vector() -> None:
-    _compare({env_id: vector_stepper(env_id, 2**20) for env_id in ("CartPole-v1", *ENTRY_POINTS)}, 2**20)
+    _compare({env_id: vector_stepper(env_id, 2**20) for env_id in QUICK_ENVS}, 2**20)
 
 
 def threads() -> None:

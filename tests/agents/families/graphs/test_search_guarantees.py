@@ -62,7 +62,9 @@ def test_every_generator_is_covered():
 @pytest.mark.parametrize("density", [0, 0.05, 0.3, 1])
 def test_never_below_louvain_and_no_single_move_gains(family, density):
     for seed, resolution in enumerate([0, 0.3, 1, 1, 1.2, 5]):
-        graph = getattr(generators, family)(60 + 50 * seed, seed + round(100 * density), **FAMILIES[family](density))
+        graph = getattr(generators, family)(
+            60 + 50 * seed, seed + round(100 * density), **FAMILIES[family](density)
+        )
         graph = graph[0] if isinstance(graph, tuple) else graph
         found = cluster(graph, resolution=resolution, seed=seed)
         assert found.modularity >= louvain(graph, resolution, seed).modularity
