@@ -13,7 +13,6 @@ from benchmarks.common import median_times, real_graph, run_parts
 from clustergym.envs import ENTRY_POINTS
 from clustergym.graphs.generators import census_graph
 
-
 #: A step or a reset of the other two is a whole pass over a graph; `threads` times those.
 QUICK_ENVS = ["CartPole-v1", *(name for name in ENTRY_POINTS if "Search" not in name and "Scale" not in name)]
 

@@ -64,7 +64,7 @@ class LouvainSearchEnv(GraphEnv):
     ## Arguments
     | Argument | Meaning |
     |---|---|
-    | `graph` | As in LouvainCluster-v0. By default each reset makes a fresh hard graph of 400 to 1,600 nodes |
+    | `graph` | As in LouvainCluster-v0. By default each reset makes a hard graph of 400 to 1,600 nodes |
     | `budget` | In passes; or the least and the most, to draw one for each episode |
     | `n_slots` | Keeps only the first so many operations |
     | `resolution`, `reward_scale` | Of the modularity, and a factor on the reward |
