@@ -115,7 +115,7 @@ def _follow_on_sphere(
         for row in range(start, end):
             energy += momenta[row, 3]
         load_sphere(state, momenta[start:end], rule.radius, rule.power)
-        while sphere.head.remaining > max(rule.fewest, rule.radius == np.inf):
+        while sphere.head.remaining > max(rule.fewest, int(rule.radius == np.inf)):
             kept, partner, distance = closest_on_sphere(state)
             if distance > min(rule.d_cut, rule.y_cut * energy * energy):
                 break
