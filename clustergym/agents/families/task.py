@@ -1,6 +1,6 @@
 """What training and evaluation need to know about an env family."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from clustergym.agents.agent import Agent
+from clustergym.core.figures import plain_text
 from clustergym.envs.rollout import Tally
 
 Row = dict[str, Any]
@@ -97,3 +98,20 @@ def agreement_columns(tallies: Sequence[Tally]) -> Row:
         "decisions_by_level": decisions.tolist(),
         "dummies": sum(tally.dummies for tally in tallies),
     }
+
+
+def draw_bars(
+    tables: Mapping[str, list[Row]], column: str, label: str, style: str, figure: Any, bound: str = ""
+) -> None:
+    """A chart of `column` by policy for each table. The row called `bound` is no policy, and is grey."""
+    figure.set_size_inches(8, 0.6 + 1.9 * len(tables))
+    for axes, (name, rows) in zip(
+        figure.subplots(len(tables), squeeze=False)[:, 0], tables.items(), strict=True
+    ):
+        colours = [{"agent": "tab:orange", bound: "0.7"}.get(row["policy"], "tab:blue") for row in rows]
+        bars = axes.barh([row["policy"] for row in rows], [row[column] for row in rows], color=colours)
+        axes.bar_label(bars, fmt=style, padding=2, fontsize=8)
+        axes.set_title(plain_text(name), fontsize=10)
+        axes.margins(x=0.15)
+        axes.invert_yaxis()
+    figure.supxlabel(label, fontsize=10)

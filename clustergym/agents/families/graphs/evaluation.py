@@ -11,10 +11,9 @@ import numpy as np
 
 from clustergym.agents.agent import Agent
 from clustergym.agents.families.graphs.cooling import CoolingRule, cooling_rule
-from clustergym.agents.families.task import Report, Row, agreement_columns
+from clustergym.agents.families.task import Report, Row, agreement_columns, draw_bars
 from clustergym.agents.policies import episode_player
 from clustergym.core.errors import InputError
-from clustergym.core.figures import plain_text
 from clustergym.envs.rollout import play
 from clustergym.graphs import Graph, as_graph, louvain, modularity
 from clustergym.graphs.generators import census_graph, correlation_graph, hub_graph, planted_graph, team_graph
@@ -145,20 +144,6 @@ def _rows(agent: Agent, env: Any, graph: Graph, seeds: range) -> list[Row]:
     ]
 
 
-def _draw(tables: Mapping[str, list[Row]], figure: Any) -> None:
-    figure.set_size_inches(8, 0.6 + 1.9 * len(tables))
-    for axes, (name, rows) in zip(
-        figure.subplots(len(tables), squeeze=False)[:, 0], tables.items(), strict=True
-    ):
-        colours = ["tab:orange" if row["policy"] == "agent" else "tab:blue" for row in rows]
-        bars = axes.barh([row["policy"] for row in rows], [row["modularity"] for row in rows], color=colours)
-        axes.bar_label(bars, fmt="%.4f", padding=2, fontsize=8)
-        axes.set_title(plain_text(name), fontsize=10)
-        axes.margins(x=0.15)
-        axes.invert_yaxis()
-    figure.supxlabel("modularity", fontsize=10)
-
-
 def evaluate_on_graphs(
     agent: Agent, graphs: Mapping[str, Graph], seeds: range = range(3), **env_options: Any
 ) -> Report:
@@ -170,4 +155,5 @@ def evaluate_on_graphs(
     _rows(agent, env, census_graph(10), range(1))  # so that no row's time includes loading kernels
     for name, graph in graphs.items():
         tables[f"{name} ({graph.n_nodes:,} nodes, {graph.n_edges:,} edges)"] = _rows(agent, env, graph, seeds)
-    return Report(tables, _FORMATS, _NOTES, functools.partial(_draw, tables))
+    draw = functools.partial(draw_bars, tables, "modularity", "modularity", "%.4f")
+    return Report(tables, _FORMATS, _NOTES, draw)

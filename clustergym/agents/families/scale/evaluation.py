@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from clustergym.agents.agent import Agent
-from clustergym.agents.families.task import Report, Row
-from clustergym.core.figures import plain_text
+from clustergym.agents.families.task import Report, Row, draw_bars
 from clustergym.envs.graphs.scale.features import classic_choices
 from clustergym.envs.graphs.scale.instances import TEST_SEEDS, VALIDATION_SEEDS
 from clustergym.envs.rollout import play
@@ -72,23 +71,12 @@ def validate(agent: Agent, env_options: dict[str, Any]) -> dict[str, float]:
     return {"ari": row["ari"], "gap_closed": row["gap_closed"], "score": row["ari"]}
 
 
-def _draw(tables: Mapping[str, list[Row]], figure: Any) -> None:
-    figure.set_size_inches(8, 0.6 + 1.9 * len(tables))
-    for axes, (name, rows) in zip(
-        figure.subplots(len(tables), squeeze=False)[:, 0], tables.items(), strict=True
-    ):
-        colours = [{"agent": "tab:orange", _BEST: "0.7"}.get(row["policy"], "tab:blue") for row in rows]
-        bars = axes.barh([row["policy"] for row in rows], [row["ari"] for row in rows], color=colours)
-        axes.bar_label(bars, fmt="%.3f", padding=2, fontsize=8)
-        axes.set_title(plain_text(name), fontsize=10)
-        axes.margins(x=0.15)
-        axes.invert_yaxis()
-    figure.supxlabel("adjusted Rand index to the real groups", fontsize=10)
-
-
 def evaluate_on_groups(
     agent: Agent, graphs: Mapping[str, list[Labelled]], seeds: range = range(3), **env_options: Any
 ) -> Report:
     """A table for each named list of graphs with their groups, of means over the list and over `seeds`."""
     tables = {name: _rows(agent, _with_scales(each, seeds), env_options) for name, each in graphs.items()}
-    return Report(tables, _FORMATS, _NOTES, functools.partial(_draw, tables))
+    draw = functools.partial(
+        draw_bars, tables, "ari", "adjusted Rand index to the real groups", "%.3f", bound=_BEST
+    )
+    return Report(tables, _FORMATS, _NOTES, draw)
