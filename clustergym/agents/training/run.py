@@ -7,6 +7,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -21,6 +22,7 @@ from clustergym.core.files import PathLike
 from clustergym.core.torch_state import flatten_state, restore_state
 from clustergym.envs.suites import Instance
 from clustergym.graphs import as_graph
+from clustergym.graphs.labels import numbered_labels
 from clustergym.jets import as_events
 
 VALIDATIONS = 20
@@ -120,12 +122,17 @@ def checkpoint_path(output: PathLike) -> Path:
 
 
 def _inputs_digest(options: dict[str, Any]) -> str:
-    """A hash of the graphs and events among env options. Names alone do not tell two inputs apart."""
+    """A hash of the graphs, groups and events among env options. Names alone do not tell two inputs apart."""
     arrays, graphs = [], options.get("graph")
     if not (graphs is None or callable(graphs) or isinstance(graphs, Iterator)):
-        for each in graphs if isinstance(graphs, list | tuple) else [graphs]:
+        groups = options.get("groups")
+        if not isinstance(graphs, list | tuple):
+            graphs, groups = [graphs], [groups]
+        for each, labels in zip_longest(graphs, groups or ()):
             graph = each.graph if isinstance(each, Instance) else as_graph(each)
             arrays += [graph.indptr, graph.indices, graph.weights]
+            if labels is not None:
+                arrays.append(numbered_labels(graph, labels))
     for name in ("events", "minimum_bias"):
         if options.get(name) is not None:
             events = as_events(options[name])

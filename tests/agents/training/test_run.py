@@ -11,6 +11,7 @@ from clustergym.agents.agent import Agent, load_checkpoint
 from clustergym.agents.families.graphs.evaluation import evaluate_on_graphs
 from clustergym.agents.training import run as training
 from clustergym.agents.training.run import Run, checkpoint_path, train
+from clustergym.core.errors import InputError
 from clustergym.graphs import read_graph
 from clustergym.jets import sample_events, write_events
 
@@ -142,3 +143,14 @@ def test_the_shipped_imitator_follows_louvain_on_a_real_graph(shared):
     assert rows["agent"]["ratio"] > 0.999
     assert rows["agent"]["dummies"] == rows["heaviest link"]["hard"] == 0
     assert rows["heaviest link"]["ratio"] < 0.5
+
+
+def test_a_checkpoint_of_other_groups_is_refused(tmp_path):
+    (graph := tmp_path / "edges.csv").write_text("a,b\nb,c\nc,a\nc,d\nd,e\ne,f\nf,d\n")
+    (groups := tmp_path / "groups.csv").write_text("node,group\na,0\nb,0\nc,0\nd,1\ne,1\nf,1\n")
+    run, output = training.Run("LouvainScale-v0", steps=64, files=(graph, groups)), tmp_path / "a.safetensors"
+    training._Trainer(run.completed(), output)  # writes the first checkpoint
+    training._Trainer(run.completed(), output)
+    groups.write_text(groups.read_text().replace("c,0", "c,1"))
+    with pytest.raises(InputError, match="on other graphs"):
+        training.train(run, output)
