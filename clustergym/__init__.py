@@ -13,8 +13,19 @@ if TYPE_CHECKING:
     from clustergym.agents.families.jet_mass.apply import groom_jets
     from clustergym.agents.families.kt.apply import find_jets
     from clustergym.agents.families.scale.apply import sweep
+    from clustergym.capsnets.tagging.jets import tag_jets
 
-__all__ = ["Agent", "InputError", "__version__", "cluster", "evaluate", "find_jets", "groom_jets", "sweep"]
+__all__ = [
+    "Agent",
+    "InputError",
+    "__version__",
+    "cluster",
+    "evaluate",
+    "find_jets",
+    "groom_jets",
+    "sweep",
+    "tag_jets",
+]
 # Loaded on first use, since numba and torch take a while to import.
 __getattr__ = lazy_names(
     __name__,
@@ -25,6 +36,7 @@ __getattr__ = lazy_names(
         "find_jets": "agents.families.kt.apply",
         "groom_jets": "agents.families.jet_mass.apply",
         "sweep": "agents.families.scale.apply",
+        "tag_jets": "capsnets.tagging.jets",
     },
 )
 __version__ = "0.1.0"

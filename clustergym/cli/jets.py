@@ -1,6 +1,7 @@
 """`clustergym jets`."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -8,17 +9,25 @@ from typing import Annotated, Any
 
 import typer
 
-from clustergym.cli.options import Json, Seed, refuse_overwriting
+from clustergym.cli.options import Decorrelate, Json, Seed, refuse_overwriting
 from clustergym.cli.reading import EVENTS, reads
 from clustergym.cli.tables import print_table
 from clustergym.core.errors import InputError
 
 Finder = Callable[..., Any]
-_RADIUS, _MIN_PT = 0.4, 5.0
+_RADIUS, _TAGGED_RADIUS, _MIN_PT = 0.4, 0.8, 5.0
 _RHO_USE = "--rho is for an agent that grooms, such as --agent JetMass-v0, or for --subtract"
 #: The format of each column that is printed, where the table has it.
 _SHOWN = {"event": ">", "jet": "d", "pt": ".3f", "rapidity": ".4f", "phi": ".4f", "mass": ".3f"}
-_SHOWN |= {"run": ">", "weight": ".5g", "file": "d", "area": ".4f", "rho": ".3f"}
+_SHOWN |= {
+    "run": ">",
+    "weight": ".5g",
+    "file": "d",
+    "area": ".4f",
+    "rho": ".3f",
+    "score": ".4f",
+    "in_range": "d",
+}
 
 
 def _printed(columns: dict[str, Any]) -> dict[str, Any]:
@@ -70,6 +79,26 @@ def _finder(agent: str, radius: float | None, seed: int, rho: float | None) -> t
     return partial(find_jets, agent=loaded, radius=radius, seed=seed), radius, _MIN_PT
 
 
+class _Tagging:
+    """Adds a tagger's columns to each batch of jets, and counts those outside its range."""
+
+    def __init__(self, name: str, decorrelate: bool, n_jobs: int) -> None:
+        from clustergym.capsnets.tagging.jets import load_jet_tagger
+
+        self.tagger = load_jet_tagger(name)._replace(decorrelate=decorrelate, n_jobs=n_jobs)
+        self.causes: Counter[str] = Counter()
+
+    def add_to(self, found: Any, radius: float | None) -> None:
+        import numpy as np
+
+        from clustergym.jets.substructure.sources import constituents_of
+
+        scores, causes = self.tagger.tagged(constituents_of(found, {}), radius)
+        outside = np.any([np.zeros(len(scores), bool), *causes.values()], axis=0)
+        found.per_jet |= {"score": scores, "in_range": (~outside).astype(np.int8)}
+        self.causes.update({cause: int(mask.sum()) for cause, mask in causes.items()})
+
+
 def _given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None and value is not False}
 
@@ -93,12 +122,18 @@ def jets(
         typer.Option(help="Let an agent decide instead: its file, or a jet env's id for the shipped one."),
     ] = None,
     radius: Annotated[
-        float | None, typer.Option("--radius", "-R", help="The jet radius: 0.4, or 0.8 for grooming.")
+        float | None, typer.Option("--radius", "-R", help="The jet radius: 0.4, or 0.8 to groom or tag.")
     ] = None,
     min_pt: Annotated[
         float | None,
-        typer.Option(help="Leave out softer jets: 5 GeV; 0 for e+e-; 300 before grooming."),
+        typer.Option(
+            help="Leave out softer jets: 5 GeV; 0 for e+e-; 300 before grooming; 350 for --tag top."
+        ),
     ] = None,
+    tag: Annotated[
+        str | None, typer.Option(help="Score each jet with a tagger: top, or the file of a fine-tuned one.")
+    ] = None,
+    decorrelate: Decorrelate = False,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Write a .csv, .parquet or .root table.")
     ] = None,
@@ -141,8 +176,14 @@ def jets(
     from clustergym.jets.plots import draw_event
     from clustergym.jets.writers.jets import jet_rows, jet_tables
 
-    refuse_overwriting([*files, *([Path(agent)] if agent else [])], output, draw)
+    refuse_overwriting([*files, *(Path(name) for name in (agent, tag) if name)], output, draw)
     check_figure_path(draw)
+    if decorrelate and tag is None:
+        raise InputError("--decorrelate is for the scores of --tag")
+    tagging = None if tag is None else _Tagging(tag, decorrelate, n_jobs)
+    if tagging:
+        radius = _TAGGED_RADIUS if radius is None else radius
+        min_pt = tagging.tagger.calibration.coverage.min_pt if min_pt is None else min_pt
     rule = _given(algorithm=algorithm, power=power, n_jets=n_jets, up_to=up_to, d_cut=d_cut, y_cut=y_cut)
     rule |= _given(recombination=recombination, seed_pt=seed_pt, overlap=overlap)
     with_areas = _given(areas=areas, subtract=subtract, ghost_area=ghost_area)
@@ -168,6 +209,8 @@ def jets(
             if visible:  # as padding, so that the other particles keep their indices
                 batch.momenta[batch.neutrinos()] = 0
             found = find(batch, min_pt=min_pt, n_jobs=n_jobs, skip_bad_events=skip_bad_events)
+            if tagging:
+                tagging.add_to(found, radius)
             if draw and "drawing" not in summary and event in (entries := found.events.entries.tolist()):
                 index, summary["drawing"] = entries.index(event), str(draw)
                 file = files[found.events.per_event["file"][index] if len(files) > 1 else 0]
@@ -192,6 +235,14 @@ def jets(
         raise InputError(
             f"there is no event {event} to draw: {summary['events']} were read{skipped}, counted from 0"
         )
+    if tagging:
+        from clustergym.capsnets.tagging.jets import unlike_training
+
+        summary |= {"tagger": tag, "outside": tagging.causes}
+        if tagging.causes:
+            typer.echo(
+                f"warning: {unlike_training(tagging.causes, summary['jets'])}; their in_range is 0", err=True
+            )
     if as_json:
         print(json.dumps(summary))
     else:

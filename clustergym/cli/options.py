@@ -12,6 +12,9 @@ from clustergym.core.errors import InputError, MissingExtraError
 #: These are printed as one line; any other is a fault of ours, and keeps its traceback.
 USER_ERRORS = (ValueError, OSError, MissingExtraError, MemoryError)
 
+Decorrelate = Annotated[
+    bool, typer.Option("--decorrelate", help="Score so that a cut keeps the background's mass spectrum.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Seed = Annotated[int, typer.Option(min=0, help="Fixes every random choice.")]
 Address = Annotated[

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from clustergym.cli.options import Json, Seed, refuse_overwriting
+from clustergym.cli.options import Decorrelate, Json, Seed, refuse_overwriting
 from clustergym.cli.reading import EVENTS, reads
 from clustergym.cli.tables import print_table
 from clustergym.core.errors import InputError
@@ -23,17 +23,19 @@ tagger = typer.Typer(
 
 Jobs = Annotated[int, typer.Option(help="Processes that generate events, or -1 for every core.")]
 Device = Annotated[str, typer.Option(help="auto (a GPU if there is one), cpu, cuda, cuda:1, ...")]
-Detector = Annotated[str, typer.Option(help="simple or delphes.")]
+Detector = Annotated[str, typer.Option(help="simple, flow (with tracks) or delphes.")]
 FileDetector = Annotated[
-    str, typer.Option(help="simple, delphes, none (for towers), or auto: simple for particles with PDG ids.")
+    str, typer.Option(help="simple, flow, delphes, none (for towers), or auto: simple if there are PDG ids.")
 ]
 Estimator = Annotated[
     str, typer.Option(help="signal (its capsule's length), or difference (less the backgrounds').")
 ]
-TaggerFile = Annotated[Path, typer.Argument(metavar="TAGGER", help="A file that `train` wrote.")]
+TaggerFile = Annotated[Path, typer.Argument(metavar="TAGGER", help="A file that `train` wrote, or top.")]
 SampleFile = Annotated[Path, typer.Argument(help="A file that `simulate` or `prepare` wrote.")]
 Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
 Processes = Annotated[list[str], typer.Argument(help="zprime, qcd, tt, or with Sherpa tth and ttbb.")]
+
+_SELECTION = "dijet, jet, tth, none, constituents (one jet an entry), or as in jet,radius=0.8,min_pt=500."
 
 #: Each figure's title and format.
 _FIGURES = {
@@ -41,6 +43,7 @@ _FIGURES = {
     "accuracy": ("accuracy", ".3f"),
     "rejection_30": ("rejection at 30%", ".1f"),
     "rejection_50": ("rejection at 50%", ".1f"),
+    "window_change": ("top window's change", ".0%"),
 }
 
 
@@ -49,16 +52,27 @@ def _print_results(summary: dict[str, Any], as_json: bool) -> None:
         return print(json.dumps(summary))
     rows = summary["results"]
     names = [row["tagger"] + (f" against {row['background']}" if "background" in row else "") for row in rows]
-    columns = {title: [row[key] for row in rows] for key, (title, _) in _FIGURES.items()}
-    print_table([{"tagger": names} | columns], dict(_FIGURES.values()))
+    shown = {key: figure for key, figure in _FIGURES.items() if key in rows[0]}
+    columns = {title: [row[key] for row in rows] for key, (title, _) in shown.items()}
+    print_table([{"tagger": names} | columns], dict(shown.values()))
+    _print_efficiencies(summary)
+
+
+def _print_efficiencies(summary: dict[str, Any]) -> None:
+    if shares := summary.get("efficiencies"):
+        print("the selection keeps " + ", ".join(f"{share:.1%} of {name}" for name, share in shares.items()))
 
 
 def _save_sample(sample: Any, output: Path, as_json: bool) -> None:
     sample.save(output)
     sizes = sample.class_sizes()
     summary = {"output": str(output), "selection": sample.selection, "events": sizes}
+    summary["efficiencies"] = sample.efficiencies()
+    if as_json:
+        return print(json.dumps(summary))
     listed = ", ".join(f"{size:,} {name}" for name, size in sizes.items())
-    print(json.dumps(summary) if as_json else f"{listed}; the signal is {sample.classes[0]}: {output}")
+    print(f"{listed}; the signal is {sample.classes[0]}: {output}")
+    _print_efficiencies(summary)
 
 
 @tagger.command()
@@ -67,6 +81,11 @@ def simulate(
     output: Output,
     events: Annotated[int, typer.Option("--events", "-n", help="Selected events for each process.")] = 1000,
     detector: Detector = "simple",
+    selection: Annotated[str | None, typer.Option(help=f"If not the process's own: {_SELECTION}")] = None,
+    pileup: Annotated[int, typer.Option(help="Minimum-bias collisions to add to each event.")] = 0,
+    groom: Annotated[
+        bool, typer.Option("--groom", help="Let the shipped agent take the pile-up out.")
+    ] = False,
     seed: Seed = 0,
     n_jobs: Jobs = -1,
     as_json: Json = False,
@@ -75,12 +94,16 @@ def simulate(
 
     Example: clustergym tagger simulate zprime qcd --events 5000 --output events.sample
     """
+    import clustergym
     from clustergym import capsnets
     from clustergym.capsnets.simulation.processes import check_processes
 
     check_processes(processes)
     with Task("simulating") as task:
         make = partial(capsnets.simulate, count=events, seed=seed, detector=detector, n_jobs=n_jobs)
+        make = partial(
+            make, selection=selection, pileup=pileup, groomer=clustergym.groom_jets if groom else None
+        )
         parts = [make(name, progress=partial(task.update, name)) for name in dict.fromkeys(processes)]
     _save_sample(capsnets.join(parts), output, as_json)
 
@@ -90,7 +113,7 @@ def simulate(
 def prepare(
     files: Annotated[list[str], typer.Argument(help="Event files or samples, each as FILE or LABEL=FILE.")],
     output: Output,
-    selection: Annotated[str, typer.Option(help="dijet, jet (one fat jet) or tth.")] = "dijet",
+    selection: Annotated[str, typer.Option(help=_SELECTION)] = "dijet",
     signal: Annotated[str | None, typer.Option(help="The signal's label; by default the first.")] = None,
     detector: FileDetector = "auto",
     drop_repeats: Annotated[
@@ -124,15 +147,22 @@ def prepare(
 def train(
     sample: SampleFile,
     output: Output,
-    model: Annotated[str, typer.Option(help="pooling, conv, simple, jet, tth, rings or cnn.")] = "pooling",
+    model: Annotated[
+        str | None,
+        typer.Option(
+            help="graph (the best), graph-unrouted, deep-sets; "
+            "or on images pooling (the default), conv, simple, jet, tth, rings or cnn."
+        ),
+    ] = None,
     view: Annotated[
-        str, typer.Option(help="conv: event or ditop. tth, rings: objects, event or truth. cnn: jet or jets.")
+        str, typer.Option(help="What the model sees, if not its usual view, as in truth-graph.")
     ] = "",
+    start: Annotated[Path | None, typer.Option(help="Fine-tune this tagger: a file, or top.")] = None,
     squash: Annotated[str, typer.Option(help="linear or quadratic.")] = "linear",
     hidden_capsules: Annotated[int, typer.Option(help="Add a layer of this many capsules.")] = 0,
     epochs: Annotated[int, typer.Option(help="The most epochs.")] = 30,
     patience: Annotated[int, typer.Option(help="Stop after this many epochs without a gain.")] = 3,
-    batch_size: Annotated[int, typer.Option(help="Events in a step, over all ranks.")] = 32,
+    batch_size: Annotated[int | None, typer.Option(help="Events in a step: 32 images or 64 graphs.")] = None,
     augment: Annotated[bool, typer.Option(help="Turn and mirror events at random.")] = True,
     device: Device = "auto",
     seed: Seed = 0,
@@ -144,10 +174,17 @@ def train(
     """
     from clustergym import capsnets
     from clustergym.capsnets.evaluation import reports
+    from clustergym.capsnets.networks.models import usual_view
 
-    architecture = capsnets.Architecture(model, view, squash, hidden_capsules)
+    refuse_overwriting([start] if start else [], output)
     schedule = capsnets.Schedule(epochs, patience, batch_size, augment, seed)
-    events = capsnets.load_sample(sample)
+    events, architecture = capsnets.load_sample(sample), None
+    first = capsnets.load_tagger(start, "cpu") if start else None
+    if not start or (model, view, squash, hidden_capsules) != (None, "", "linear", 0):
+        model = model or "pooling"
+        architecture = capsnets.Architecture(
+            model, view or usual_view(model, events.selection), squash, hidden_capsules
+        )
     with Task("training") as task:
 
         def report(run: Any) -> None:
@@ -157,10 +194,11 @@ def train(
                 typer.echo(words.format(len(run.history), **run.history[-1]), err=True)
 
         trained, run = capsnets.train(
-            events, architecture, schedule, checkpoint=output, device=device, report=report
+            events, architecture, schedule, start=first, checkpoint=output, device=device, report=report
         )
     if os.environ.get("RANK", "0") == "0":
         summary = {"output": str(output), "history": run.history, "cpu_seconds": run.cpu_seconds}
+        summary["efficiencies"] = events.efficiencies()
         _print_results(summary | {"results": reports.evaluate(trained, events)}, as_json)
 
 
@@ -172,7 +210,8 @@ def evaluate(
     baselines: Annotated[
         bool, typer.Option("--baselines", help="Fit and test the boosted trees too.")
     ] = False,
-    plots: Annotated[Path | None, typer.Option(help="A folder for ROC, event and capsule plots.")] = None,
+    plots: Annotated[Path | None, typer.Option(help="A folder for the plots.")] = None,
+    decorrelate: Decorrelate = False,
     estimator: Estimator = "difference",
     device: Device = "auto",
     seed: Seed = 0,
@@ -187,10 +226,9 @@ def evaluate(
 
     refuse_overwriting([file, sample], *(plots.glob("*.png") if plots else ()))
     options: dict[str, Any] = {"every_event": every_event, "estimator": estimator, "baselines": baselines}
-    rows = reports.evaluate(
-        load_tagger(file, device), load_sample(sample), figures=plots, seed=seed, **options
-    )
-    _print_results({"results": rows}, as_json)
+    loaded, events = load_tagger(file, device), load_sample(sample)
+    rows = reports.evaluate(loaded, events, decorrelate=decorrelate, figures=plots, seed=seed, **options)
+    _print_results({"results": rows, "efficiencies": events.efficiencies()}, as_json)
 
 
 @tagger.command()
@@ -200,6 +238,7 @@ def predict(
     events: Annotated[Path, typer.Argument(help="A sample, or any file that `clustergym jets` reads.")],
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Write a CSV table.")] = None,
     detector: FileDetector = "auto",
+    decorrelate: Decorrelate = False,
     estimator: Estimator = "difference",
     device: Device = "auto",
     seed: Seed = 0,
@@ -216,7 +255,13 @@ def predict(
 
     refuse_overwriting([file, events], output)
     rows = reports.predictions(
-        load_tagger(file, device), events, detector=detector, estimator=estimator, seed=seed, **reading
+        load_tagger(file, device),
+        events,
+        detector=detector,
+        estimator=estimator,
+        decorrelate=decorrelate,
+        seed=seed,
+        **reading,
     )
     if output:
         count, selected = reports.write_csv(rows, output)
@@ -234,7 +279,7 @@ def predict(
 
 @tagger.command()
 def export(file: TaggerFile, output: Output, as_json: Json = False) -> None:
-    """Write a tagger as an ONNX model, from images to scores.
+    """Write a tagger as an ONNX model, from its view to scores.
 
     Example: clustergym tagger export zprime.tagger --output zprime.onnx
     """
@@ -244,13 +289,15 @@ def export(file: TaggerFile, output: Output, as_json: Json = False) -> None:
     loaded = load_tagger(file, "cpu")
     loaded.export_onnx(output)
     summary = {"output": str(output), "view": loaded.architecture.view, "classes": loaded.classes}
-    print(json.dumps(summary) if as_json else f"from {summary['view']} images to scores: {output}")
+    print(json.dumps(summary) if as_json else f"from the {summary['view']} view to scores: {output}")
 
 
 @tagger.command()
 @reads(EVENTS)
 def study(
-    name: Annotated[str, typer.Argument(help="qcd, ditop, top-jets, continuum, mixed, inside or tth.")],
+    name: Annotated[
+        str, typer.Argument(help="qcd, pileup, ditop, top-jets, continuum, mixed, inside or tth.")
+    ],
     folder: Annotated[Path, typer.Option(help="For events, taggers, plots and results.")] = Path("studies"),
     size: Annotated[str, typer.Option(help="small (seconds), medium (minutes) or paper.")] = "medium",
     events: Annotated[int | None, typer.Option(help="Events for each process, if not the size's.")] = None,
@@ -270,6 +317,7 @@ def study(
 
     Example: clustergym tagger study continuum --size small --folder studies
     """
+    from clustergym import groom_jets
     from clustergym.capsnets.studies.run import Setup, run_study
 
     refuse_overwriting([file] if file else [], *folder.glob("*.json"), *folder.glob("*.png"))
@@ -287,7 +335,8 @@ def study(
             device,
             n_jobs,
             task.update,
-            reading=reading,
+            reading,
+            groom_jets,
         )
         summary = run_study(name, setup)
     _print_results(summary, as_json)
@@ -298,9 +347,47 @@ def study(
     for claim in summary["claims"]:
         print(f"{stated}: {judged}".format(**claim))
         print(f"  by the signal capsule alone: {judged}".format(**claim["by_signal_capsule"]))
+    for entry, points in summary.get("curves", {}).items():
+        print(
+            f"{entry}, AUC by training events: "
+            + ", ".join("{value:.3f} at {events:,}".format(**own) for own in points)
+        )
     if summary["paper"]:
         print(f"the paper: {summary['paper']}")
     print(f"plots and results: {folder}")
+
+
+@tagger.command()
+def pretrain(
+    output: Output,
+    folder: Annotated[Path, typer.Option(help="For the jets and the checkpoint.")] = Path("pretraining"),
+    collisions: Annotated[int, typer.Option(help="How many to generate.")] = 340_000,
+    epochs: Annotated[int, typer.Option(help="The most epochs.")] = 8,
+    model: Annotated[str, typer.Option(help="graph, graph-unrouted or deep-sets.")] = "graph",
+    device: Device = "auto",
+    seed: Seed = 0,
+    n_jobs: Jobs = -1,
+    as_json: Json = False,
+) -> None:
+    """Generate top and QCD jets, and train on them as the shipped top tagger was. It goes on if stopped.
+
+    Example: clustergym tagger pretrain --output top.tagger
+    """
+    from clustergym.capsnets.studies import pretraining
+    from clustergym.capsnets.studies.run import Setup
+
+    with Task("pretraining") as task:
+        setup = Setup(
+            folder,
+            events=collisions,
+            epochs=epochs,
+            seed=seed,
+            device=device,
+            n_jobs=n_jobs,
+            report=task.update,
+        )
+        rows = pretraining.pretrain(model, output, setup)
+    _print_results({"output": str(output), "results": rows}, as_json)
 
 
 @tagger.command()

@@ -13,6 +13,11 @@ def new_figure(width: float, height: float) -> Any:
     return require("matplotlib.figure", "plot").Figure((width, height), layout="constrained")
 
 
+def legend_beside(axes: Any, **options: Any) -> None:
+    """A legend to the right of the axes, where it covers no data."""
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small", **options)
+
+
 def plain_text(name: str) -> str:
     """A user's name for something, kept from being read as mathematics."""
     return name.replace("$", r"\$")

@@ -8,6 +8,7 @@ import uproot
 from matplotlib.image import imread
 from typer.testing import CliRunner
 
+from clustergym import tag_jets
 from clustergym.cli import app
 from clustergym.core.errors import InputError
 from clustergym.jets import (
@@ -199,3 +200,19 @@ def test_bad_outputs_are_refused_before_reading(tmp_path, monkeypatch, outputs, 
     with pytest.raises(InputError, match=message):
         run("empty.dat", *outputs)
     assert [path.name for path in tmp_path.iterdir()] == ["empty.dat"]
+
+
+def test_tag_scores_large_jets_and_marks_those_outside_its_range(tmp_path):
+    events = sample_events("boosted-top")[:10]
+    write_events(events, path := tmp_path / "tops.parquet")
+    table = pd.DataFrame(json.loads(run(path, "--tag", "top", "--json"))["table"])
+    expected = tag_jets(cluster_jets(events, "antikt", 0.8, min_pt=350), outside="ignore")
+    np.testing.assert_allclose(table.score, expected, atol=1e-6)
+    softer = json.loads(run(path, "--tag", "top", "--decorrelate", "--min-pt", 20, "--json"))
+    table = pd.DataFrame(softer["table"])
+    assert softer["outside"]["pT below 350 GeV"] == (table.pt < 350).sum() > 0
+    assert (
+        not table.in_range[table.pt < 350].any() and table.in_range.any() and table.score.between(0, 1).all()
+    )
+    with pytest.raises(InputError, match="--decorrelate is for"):
+        run(path, "--decorrelate")

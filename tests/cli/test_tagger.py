@@ -33,10 +33,13 @@ def folder(tmp_path_factory):
 
 def test_evaluate_reports_baselines_and_draws(folder):
     files = folder / "toy.tagger", folder / "toy.sample"
-    rows = run("evaluate", *files, "--baselines", "--plots", folder / "plots", "--json")["results"]
-    assert [row["tagger"] for row in rows] == ["jet", "adaboost", "trees"]
-    assert rows[0]["auc"]["value"] > 0.9
-    assert drawn_plots(folder / "plots") == 5
+    rows = run("evaluate", *files, "--baselines", "--decorrelate", "--plots", folder / "plots", "--json")[
+        "results"
+    ]
+    assert [row["tagger"] for row in rows] == ["jet, decorrelated", "jet", "adaboost", "trees", "jet-trees"]
+    assert rows[1]["auc"]["value"] > 0.9 and rows[4]["auc"]["value"] > 0.5
+    assert drawn_plots(folder / "plots") == 8
+    assert "the selection keeps 100.0% of narrow" in run("evaluate", *files)
     join([toy_dijets("$^top$", 0.2, 7, seed=1), toy_dijets("narrow", 0.04, 6, seed=1)]).save(folder / "fresh")
     assert run("evaluate", files[0], folder / "fresh", "--all", "--json")["results"][0]["events"] == 13
 
@@ -95,6 +98,15 @@ def test_a_small_study_goes_from_pythia_to_verdicts(tmp_path):
     printed = run("study", "top-jets", "--size", "small", "--folder", tmp_path, "--n-jobs", 1)
     assert "CapsNet level CNN, against qcd" in printed
     assert json.loads((tmp_path / "top-jets.json").read_text())["events"] == {"zprime": 15, "qcd": 15}
+
+
+def test_pretraining_writes_a_small_tagger_that_can_be_fine_tuned(folder, tmp_path):
+    path = tmp_path / "top.tagger"
+    run("pretrain", "-o", path, "--folder", tmp_path, "--collisions", 340, "--epochs", 1, "--n-jobs", 1)
+    assert path.stat().st_size < 1_000_000
+    run("train", folder / "toy.sample", "--start", path, "--epochs", 1, "-o", tmp_path / "tuned.tagger")
+    tuned = load_tagger(tmp_path / "tuned.tagger")
+    assert (tuned.architecture, tuned.classes[0]) == (load_tagger(path).architecture, "$^top$")
 
 
 def test_no_command_replaces_an_input_or_a_trained_tagger(folder, tmp_path):

@@ -1,17 +1,24 @@
-"""Figures of events, of ROC curves and of what capsules learned. They are matplotlib figures."""
+"""Figures of events, and of what capsules learned. They are matplotlib figures."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from clustergym.capsnets.evaluation.trees import jet_variables
-from clustergym.capsnets.samples.images import JET_REACH, JET_SIZE, MAX_ETA, POOLED_SIZE, draw, event_images
+from clustergym.capsnets.evaluation.variables import jet_variables
+from clustergym.capsnets.samples.images import (
+    JET_REACH,
+    JET_SIZE,
+    MAX_ETA,
+    POOLED_SIZE,
+    VIEWS,
+    draw,
+    event_images,
+)
 from clustergym.capsnets.samples.sample import Sample
-from clustergym.capsnets.tagging.metrics import Roc, estimate
+from clustergym.capsnets.tagging.metrics import estimate
 from clustergym.core.errors import InputError, require
-from clustergym.core.figures import new_figure, plain_text, save_figure
+from clustergym.core.figures import legend_beside, new_figure, plain_text, save_figure
 from clustergym.core.files import PathLike
 from clustergym.jets.kinematics import TWO_PI
 
@@ -20,6 +27,7 @@ if TYPE_CHECKING:
 
 _BACKGROUND = "#0b0b1e"
 _MOST_AVERAGED = 2000
+_ET = "$E_T$ (GeV)"
 
 
 def _show(axes: Any, image: np.ndarray, title: str, decades: float) -> Any:
@@ -35,7 +43,14 @@ def _show(axes: Any, image: np.ndarray, title: str, decades: float) -> Any:
 
 
 def event_figure(sample: Sample, view: str = "event") -> "Figure":
-    """The first event of each class as a tagger sees it, one row a class and one column a map."""
+    """The first event of each class as a tagger sees it, one row a class and one column a map.
+
+    In place of a graph, it shows the image of the same scope.
+    """
+    view = VIEWS[view].scope if VIEWS[view].graph else view
+    unit = {"jet": "share of $E_T$", "jets": "share of $E_T$", "pooled": "log(1 + $E_T$ / GeV)"}.get(
+        view, _ET
+    )
     labels, firsts = np.unique(sample.labels, return_index=True)
     images = draw(sample[firsts], view)
     figure = new_figure(4.4 * images.shape[1], 3.2 * len(images))
@@ -44,25 +59,7 @@ def event_figure(sample: Sample, view: str = "event") -> "Figure":
     ):
         for number, (axes, image) in enumerate(zip(row, maps, strict=True)):
             title = plain_text(sample.classes[label]) + (f", map {number}" if len(maps) > 1 else "")
-            figure.colorbar(_show(axes, image, title, 3), ax=axes, shrink=0.8)
-    return figure
-
-
-def roc_figure(panels: Mapping[str, Mapping[str, Roc]]) -> "Figure":
-    """Rejection against efficiency: a panel for each background, and in it a curve for each tagger."""
-    figure = new_figure(5.2 * len(panels), 4)
-    for axes, (background, curves) in zip(
-        figure.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True
-    ):
-        for name, curve in curves.items():
-            shown = (curve.background > 0) & (curve.signal >= 0.1)
-            label = f"{plain_text(name)}, AUC {curve.auc():.3f}"
-            axes.plot(curve.signal[shown], 1 / curve.background[shown], label=label)
-        axes.set(xlim=(0.1, 1), yscale="log", xlabel="signal efficiency")
-        axes.set_ylabel(f"rejection of {plain_text(background)}")
-        axes.set_ylim(bottom=1)
-        axes.grid(alpha=0.3)
-        axes.legend(frameon=False, fontsize="small")
+            figure.colorbar(_show(axes, image, title, 3), ax=axes, shrink=0.8, label=unit)
     return figure
 
 
@@ -93,17 +90,19 @@ def _regions(points: np.ndarray) -> dict[str, np.ndarray]:
 def capsule_plane_figure(sample: Sample, capsules: np.ndarray, label: int = 0) -> "Figure":
     """One class's capsule for its own events, and the average event image in five regions of that plane."""
     own = np.flatnonzero(sample.labels == label)
-    points, figure = in_plane(capsules[own, label]), new_figure(11.5, 4.6)
+    points, figure = in_plane(capsules[own, label]), new_figure(14.5, 4.6)
     panels = figure.subplot_mosaic("PPABC;PPDE.")
     for name, members in _regions(points).items():
         if len(members):
             panels["P"].scatter(*points[members].T, s=4, alpha=0.5, linewidths=0, label=name, rasterized=True)
             average = event_images(sample[own[members[:_MOST_AVERAGED]]], size=POOLED_SIZE).mean(axis=0)[0]
-            _show(panels[name], average, f"{name}: {len(members)} events", 1.7)
+            shown = _show(panels[name], average, f"{name}: {len(members)} events", 1.7)
+            figure.colorbar(shown, ax=panels[name], shrink=0.8, label=f"mean {_ET}")
     panels["P"].add_patch(require("matplotlib.patches", "tagger").Circle((0, 0), 1, fill=False, color="grey"))
     title = f"the {plain_text(sample.classes[label])} capsule"
     panels["P"].set(xlim=(-1.05, 1.05), ylim=(-1.05, 1.05), aspect="equal", title=title)
-    panels["P"].legend(frameon=False, markerscale=4)
+    panels["P"].set(xlabel="first axis of the capsule", ylabel="second axis of the capsule")
+    legend_beside(panels["P"], markerscale=4, title="region")
     return figure
 
 
@@ -118,7 +117,7 @@ def correlation_figure(sample: Sample, capsules: np.ndarray) -> "Figure":
         "mean $\\eta_j$": mean_eta,
     }
     labels = np.unique(sample.labels)
-    figure = new_figure(13, 2.6 * len(labels))
+    figure = new_figure(17, 2.6 * len(labels))
     for row, label in zip(figure.subplots(len(labels), 5, squeeze=False, sharex="col"), labels, strict=True):
         own, name = sample.labels == label, plain_text(sample.classes[label])
         panels = [
@@ -128,7 +127,8 @@ def correlation_figure(sample: Sample, capsules: np.ndarray) -> "Figure":
         panels.append(("mean $\\eta_j$", mean_eta, f"angle of the {name} capsule", angles))
         for axes, (across, values, up, heights) in zip(row, panels, strict=True):
             spans = np.quantile(values, [0, 0.99]), (heights.min(), heights.max())
-            axes.hist2d(values[own], heights, bins=30, range=spans, cmin=1, norm="log")
+            counts = axes.hist2d(values[own], heights, bins=30, range=spans, cmin=1, norm="log")[3]
+            figure.colorbar(counts, ax=axes, label="events")
             axes.set(xlabel=across, ylabel=up)
     return figure
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from clustergym.capsnets.evaluation import plots
+from clustergym.capsnets.evaluation import performance, plots
 from clustergym.capsnets.evaluation.trees import baseline_lengths, baselines_for
 from clustergym.capsnets.samples.sample import Sample, is_sample_file, load_sample
 from clustergym.capsnets.simulation.pipeline import read_batches, refuse_reading_options
-from clustergym.capsnets.tagging.metrics import estimate, measure, roc_curves
+from clustergym.capsnets.tagging.metrics import estimate, measure, roc_curves, window_change
 from clustergym.capsnets.tagging.tagger import Tagger
 from clustergym.core.errors import InputError
 from clustergym.core.figures import save_figure
@@ -26,6 +26,7 @@ def evaluate(
     *,
     every_event: bool = False,
     estimator: str = "difference",
+    decorrelate: bool = False,
     baselines: bool = False,
     figures: PathLike | None = None,
     seed: int = 0,
@@ -33,6 +34,7 @@ def evaluate(
     """The tagger's figures on the sample's test part, or on `every_event` of a sample that it has not seen.
 
     With `baselines`, trees fitted to the training part follow it. `figures` is a folder for plots.
+    With `decorrelate`, a row for the decorrelated score comes first. It has no accuracy.
     """
     if baselines and every_event:
         raise InputError(
@@ -47,12 +49,31 @@ def evaluate(
     if baselines:
         names = baselines_for(tagger.architecture.view)
         lengths |= {name: baseline_lengths(name, sample, seed) for name in names}
-    rows = [{"tagger": name, **measure(own, test.labels, estimator)} for name, own in lengths.items()]
+    model, scores = (
+        tagger.architecture.model,
+        {name: estimate(own, estimator) for name, own in lengths.items()},
+    )
+    rows = [
+        {"tagger": name, **measure(own, test.labels, estimator, test.weights)}
+        for name, own in lengths.items()
+    ]
+    shown = {model: scores[model]}
+    if decorrelate:
+        name, ranks = f"{model}, decorrelated", tagger.scores_of(lengths[model], test, estimator, True)
+        ranked = measure(np.column_stack([ranks, 1 - ranks]), test.labels, weights=test.weights)
+        rows.insert(0, {"tagger": name, **ranked, "accuracy": None})
+        scores[name] = shown[name] = ranks
+    for row in rows:
+        row["window_change"] = window_change(scores[str(row["tagger"])], test)
     if figures is not None:
-        curves = {
-            name: roc_curves(estimate(own, estimator), test.labels == 0)[0] for name, own in lengths.items()
-        }
-        save_figure(plots.roc_figure({" and ".join(test.classes[1:]): curves}), Path(figures, "roc.png"))
+        curves = {name: roc_curves(own, test.labels == 0, 0, test.weights)[0] for name, own in scores.items()}
+        save_figure(
+            performance.roc_figure({" and ".join(test.classes[1:]): curves}), Path(figures, "roc.png")
+        )
+        save_figure(performance.score_figure(shown, test), Path(figures, "scores.png"))
+        save_figure(performance.sculpting_figure(shown, test), Path(figures, "sculpting.png"))
+        if tagger.history:
+            save_figure(performance.learning_figure(tagger.history), Path(figures, "learning.png"))
         save_figure(plots.event_figure(test, tagger.architecture.view), Path(figures, "events.png"))
         if capsules.shape[2] > 1:
             plots.save_capsule_figures(test, capsules, figures)
@@ -65,6 +86,7 @@ def predictions(
     *,
     detector: str = "auto",
     estimator: str = "difference",
+    decorrelate: bool = False,
     seed: int = 0,
     **reading: Any,
 ) -> Iterator[dict[str, Any]]:
@@ -83,7 +105,7 @@ def predictions(
     names, first = ["selected", "score", *(f"length_{name}" for name in tagger.classes)], 0
     for batch, passed in batches:
         lengths = tagger.lengths(batch)
-        columns = passed.astype(int), estimate(lengths, estimator), *lengths.T
+        columns = passed.astype(int), tagger.scores_of(lengths, batch, estimator, decorrelate), *lengths.T
         for event, row in enumerate(zip(*(column.tolist() for column in columns), strict=True), first):
             yield {"event": event} | {name: round(value, 7) for name, value in zip(names, row, strict=True)}
         first += len(batch)

@@ -1,79 +1,72 @@
-"""The boosted-tree baselines on an event's jets. They fit in seconds, so they are never stored."""
+"""The boosted-tree baselines. They fit in seconds, so they are never stored."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from clustergym.capsnets.samples.calorimeter import azimuth_difference
-from clustergym.capsnets.samples.sample import BOTTOMS, Kind, Sample
-from clustergym.core.errors import InputError, require
+from clustergym.capsnets.evaluation.variables import (
+    bottom_variables,
+    event_variables,
+    jet_variables,
+    substructure_variables,
+)
+from clustergym.capsnets.samples.images import VIEWS
+from clustergym.capsnets.samples.sample import Sample, balanced_weights
+from clustergym.core.errors import require
 from clustergym.core.options import one_of
-from clustergym.jets.kinematics import from_columns, invariant_mass
 
-#: Where the b pair of a Higgs boson peaks, in jets that are not calibrated.
-_SEEN_HIGGS_MASS = 105.0
-
-
-def jet_variables(jets: np.ndarray) -> np.ndarray:
-    """From a sample's `jets`, the columns m_jj, pT1, pT2, η1, η2 (the paper's five), m1 and m2."""
-    columns = dict(zip(("pt", "eta", "phi", "mass"), np.moveaxis(jets, -1, 0), strict=True))
-    pair_mass = invariant_mass(from_columns(columns).sum(axis=1))
-    return np.column_stack([pair_mass, columns["pt"], columns["eta"], columns["mass"]])
-
-
-def bottom_variables(sample: Sample) -> np.ndarray:
-    """Of ttH events: the four b jets' pT and |η|, their pairs' masses and ΔR, and the number of light jets.
-
-    The last three columns need the truth: the mass and the pT of the two b jets that come from no top.
-    """
-    hits, event = sample.hits, sample.event_of_hits()
-    found = np.flatnonzero(np.isin(hits.kind, BOTTOMS))
-    if (np.bincount(event[found], minlength=len(sample)) != 4).any():
-        raise InputError("the trees on b jets need four in each event, as the tth selection gives")
-    rows = found[np.lexsort((-hits.et[found], event[found]))].reshape(-1, 4)
-    pt, eta, phi, other = hits.et[rows], hits.eta[rows], hits.phi[rows], hits.kind[rows] == Kind.OTHER_B
-    momenta, (one, two) = from_columns({"pt": pt, "eta": eta, "phi": phi}), np.triu_indices(4, 1)
-    masses = invariant_mass(momenta[:, one] + momenta[:, two])
-    apart = np.hypot(eta[:, one] - eta[:, two], azimuth_difference(phi[:, one], phi[:, two]))
-    pairs = np.sort(masses), np.take_along_axis(masses, apart.argsort(), 1), np.sort(apart)
-    light_jets = np.bincount(event, hits.kind == Kind.LIGHT_JET)
-    truth = invariant_mass((momenta * other[..., None]).sum(axis=1)), np.sort(pt * other)[:, -2:]
-    nearest = np.abs(masses - _SEEN_HIGGS_MASS).min(axis=1)
-    return np.column_stack([pt, np.abs(eta), *pairs, nearest, light_jets, *truth])
-
-
+_Variables = Callable[[Sample], np.ndarray]
+_FIRST_JET, _SECOND_JET = (partial(substructure_variables, jet=jet) for jet in range(2))
 #: What each baseline sees.
-BASELINES: dict[str, Callable[[Sample], np.ndarray]] = {
-    "adaboost": lambda sample: jet_variables(sample.jets)[:, :5],
-    "trees": lambda sample: jet_variables(sample.jets),
-    "b-trees": lambda sample: bottom_variables(sample)[:, :-3],
-    "truth-trees": bottom_variables,
+BASELINES: dict[str, tuple[_Variables, ...]] = {
+    "adaboost": (lambda sample: jet_variables(sample.jets)[:, :5],),
+    "trees": (lambda sample: jet_variables(sample.jets),),
+    "jet-trees": (_FIRST_JET, lambda sample: np.abs(sample.jets[:, 0, 1])),
+    "ditop-trees": (_FIRST_JET, _SECOND_JET),
+    "event-trees": (lambda sample: jet_variables(sample.jets), _FIRST_JET, _SECOND_JET, event_variables),
+    "b-trees": (bottom_variables, event_variables),
+    "truth-trees": (partial(bottom_variables, truth=True), event_variables),
 }
+#: By the scope of a view, the strongest trees that know no more.
+STRONGEST = {scope: f"{scope}-trees" for scope in ("jet", "ditop", "event", "truth")} | {"objects": "b-trees"}
+_LEAVES = 6, 24
 
 
 def baselines_for(view: str) -> list[str]:
-    """The baselines that know no more than a network with this view."""
-    return ["adaboost", "trees", *{"objects": ["b-trees"], "truth": ["truth-trees"]}.get(view, [])]
+    """The paper's baseline, the trees on jet masses, and the strongest that know no more than this view."""
+    return ["adaboost", "trees", STRONGEST[VIEWS[view].scope]]
 
 
-def baseline_lengths(baseline: str, sample: Sample, seed: int = 0) -> np.ndarray:
-    """Fit on the training part, and give the test part's class probabilities.
+def baseline_lengths(baseline: str, sample: Sample, seed: int = 0, test: Sample | None = None) -> np.ndarray:
+    """Fit on the training part, and give the class probabilities of `test`, by default the test part.
 
-    "adaboost" is the paper's: 100 trees of depth 3. The others are gradient boosting, which stops early on
-    the validation part.
+    "adaboost" is the paper's: 100 trees of depth 3. The others are gradient boosting, whose number and size
+    of trees are chosen on the validation part. Trees cannot learn from negative weights, and skip those.
     """
-    one_of("baseline", baseline, BASELINES)
+    parts = BASELINES[one_of("baseline", baseline, BASELINES)]
     sample.check_trainable()
     ensemble, tree = require("sklearn.ensemble", "tagger"), require("sklearn.tree", "tagger")
-    variables, labels = BASELINES[baseline](sample), sample.labels
-    train, validation = sample.part("train"), sample.part("validation")
+
+    def seen(events: Sample) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        variables = np.nan_to_num(np.column_stack([part(events) for part in parts]), nan=-1, posinf=-1)
+        return (
+            variables,
+            events.labels,
+            balanced_weights(events.weights.clip(0), events.labels, events.classes),
+        )
+
+    training = seen(sample[sample.part("train")])
     if baseline == "adaboost":
         depth_three = tree.DecisionTreeClassifier(max_depth=3)
-        model = ensemble.AdaBoostClassifier(depth_three, n_estimators=100, random_state=seed)
-        model.fit(variables[train], labels[train])
+        model = ensemble.AdaBoostClassifier(depth_three, n_estimators=100, random_state=seed).fit(*training)
     else:
-        model = ensemble.HistGradientBoostingClassifier(
-            learning_rate=0.05, max_iter=2000, early_stopping=True, n_iter_no_change=30, random_state=seed
+        names = "X_val", "y_val", "sample_weight_val"
+        validation = dict(zip(names, seen(sample[sample.part("validation")]), strict=True))
+        settings = {"max_iter": 2000, "early_stopping": True, "n_iter_no_change": 30, "random_state": seed}
+        boosted = partial(
+            ensemble.HistGradientBoostingClassifier, learning_rate=0.05, max_features=0.5, **settings
         )
-        model.fit(variables[train], labels[train], X_val=variables[validation], y_val=labels[validation])
-    return model.predict_proba(variables[sample.part("test")])
+        fitted = (boosted(max_leaf_nodes=leaves).fit(*training, **validation) for leaves in _LEAVES)
+        model = max(fitted, key=lambda own: own.validation_score_[-1])
+    return model.predict_proba(seen(sample[sample.part("test")] if test is None else test)[0])

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from clustergym.capsnets.graph_capsules import squash_linear
 from clustergym.capsnets.networks.routing import compiled_step, dense_step
 from clustergym.core.errors import InputError
 
@@ -31,11 +32,6 @@ def squash_quadratic(capsules: Tensor) -> Tensor:
     """Eq. 5: the length r becomes r² / (1 + r²)."""
     squares = _squares(capsules)
     return capsules * ((squares + _TINY).sqrt() / (1 + squares))
-
-
-def squash_linear(capsules: Tensor) -> Tensor:
-    """Eq. 6: the length r becomes r / sqrt(1 + r²), so short capsules do not fade from layer to layer."""
-    return capsules * (1 + _squares(capsules)).rsqrt()
 
 
 SQUASHES = {"linear": squash_linear, "quadratic": squash_quadratic}

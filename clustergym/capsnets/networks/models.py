@@ -1,4 +1,4 @@
-"""The networks. Each takes the images of `capsnets.draw` as they are, and scales them itself."""
+"""The networks. Each takes what `capsnets.draw` gives as it is."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
+from clustergym.capsnets.graph_capsules import ROUTINGS
+from clustergym.capsnets.networks.base import Network
 from clustergym.capsnets.networks.capsules import (
     SQUASHES,
     CapsuleLayer,
@@ -19,6 +20,7 @@ from clustergym.capsnets.networks.capsules import (
 )
 from clustergym.capsnets.networks.convolutions import Convolution, ConvolutionStack, OverlayConvolution
 from clustergym.capsnets.networks.features import POOL, PoolingBranches, Rings, block_sums, root
+from clustergym.capsnets.networks.on_graphs import DeepSets, GraphCapsNet
 from clustergym.capsnets.samples.images import JET_SIZE, POOLED_SIZE, VIEWS
 from clustergym.core.errors import InputError, whole_number
 from clustergym.core.options import one_of
@@ -33,8 +35,9 @@ class Architecture:
     """All that it takes to build a network again.
 
     Args:
-        model: "conv", "pooling", "simple", "jet", "tth", "rings" or "cnn".
-        view: the images that it sees; by default the model's first.
+        model: on graphs, "graph", "graph-unrouted" or "deep-sets"; on images, "conv", "pooling", "simple",
+            "jet", "tth", "rings" or "cnn".
+        view: what it sees; by default the model's first.
         squash: "linear" (Eq. 6) or "quadratic" (Eq. 5).
         hidden_capsules: adds a layer of this many capsules.
 
@@ -56,25 +59,12 @@ class Architecture:
             raise InputError(f"the {self.model} model sees the views {', '.join(views)}, not {self.view!r}")
         one_of("squash", self.squash, SQUASHES)
         whole_number("hidden_capsules", self.hidden_capsules, 0, 256)
-        if self.model == "cnn" and (self.hidden_capsules or self.squash != "linear"):
-            raise InputError("the cnn model has no capsules to squash or stack")
+        is_fixed = self.model == "cnn" or self.view in _GRAPH_VIEWS
+        if is_fixed and (self.hidden_capsules or self.squash != "linear"):
+            raise InputError(f"the {self.model} model has no capsules to squash otherwise or to stack")
 
     def build(self, classes: int) -> "Network":
         return MODELS[self.model].build(self, whole_number("the number of classes", classes, 2, 100))
-
-
-class Network(nn.Module):
-    """Maps images to one vector for each class, (events, classes, dimensions), whose length is its score."""
-
-    def loss(self, images: Tensor, labels: Tensor) -> Tensor:
-        """Each event's loss."""
-        raise NotImplementedError
-
-    def use_plain_torch(self) -> None:
-        """Leave the compiled CPU routes for torch's own operations, as tracing and export need."""
-        for module in self.modules():
-            if isinstance(module, ConvolutionStack | CapsuleLayer):
-                module.compiled = False
 
 
 def _jet_root(shares: Tensor) -> Tensor:
@@ -186,11 +176,12 @@ class DeepTop(Network):
     def logits(self, images: Tensor) -> Tensor:
         return self.head(self.each_jet(images.flatten(0, 1)[:, None]).view(-1, self.width))
 
-    def forward(self, images: Tensor) -> Tensor:
-        return self.logits(images).softmax(dim=1)[..., None]
 
-    def loss(self, images: Tensor, labels: Tensor) -> Tensor:
-        return functional.cross_entropy(self.logits(images), labels, reduction="none")
+def _on_graphs(architecture: Architecture, classes: int) -> Network:
+    size = VIEWS[architecture.view].graph
+    assert size is not None
+    routings = ROUTINGS.get(architecture.model)
+    return GraphCapsNet(size, classes, routings) if routings else DeepSets(size, classes)
 
 
 class _Model(NamedTuple):
@@ -198,7 +189,9 @@ class _Model(NamedTuple):
     views: tuple[str, ...]
 
 
+_GRAPH_VIEWS = tuple(name for name, view in VIEWS.items() if view.graph)
 MODELS = {
+    **dict.fromkeys((*ROUTINGS, "deep-sets"), _Model(_on_graphs, _GRAPH_VIEWS)),
     "conv": _Model(_strided, ("event", "ditop")),
     "pooling": _Model(_pooling, ("event",)),
     "simple": _Model(_simplified, ("pooled",)),
@@ -207,3 +200,10 @@ MODELS = {
     "rings": _Model(_rings, ("objects", "event", "truth")),
     "cnn": _Model(DeepTop, ("jet", "jets")),
 }
+
+
+def usual_view(model: str, selection: str) -> str:
+    """What a model sees of a sample unless told otherwise. A graph shows what the selection is about."""
+    first = MODELS[one_of("model", model, MODELS)].views[0]
+    about = {"jet": "jet-graph", "constituents": "jet-graph", "tth": "objects-graph"}
+    return about.get(selection.partition(",")[0], first) if first in _GRAPH_VIEWS else first

@@ -1,4 +1,4 @@
-"""The images that taggers see, drawn from a sample's hits. Rows run along η and columns along φ."""
+"""What taggers see, drawn from a sample's hits. An image's rows run along η and its columns along φ."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,14 +8,18 @@ from typing import NamedTuple
 import numpy as np
 
 from clustergym.capsnets.samples.calorimeter import azimuth_difference
+from clustergym.capsnets.samples.graphs import GraphSize, draw_graphs
 from clustergym.capsnets.samples.sample import BOTTOMS, Kind, Sample
 from clustergym.core.options import one_of
+from clustergym.jets.events import Events
 from clustergym.jets.kinematics import TWO_PI
 
 SIZE, POOLED_SIZE, JET_SIZE = 180, 45, 40
 MAX_ETA = 2.5
 #: Half the side of a jet image, in ΔR.
 JET_REACH = 1.0
+_GHOST_ET, _LEPTON_REACH = 1e-3, 0.05
+_JET_GRAPH, _EVENT_GRAPH, _SMALL_JETS = GraphSize(80, 16), GraphSize(112, 24), GraphSize(64, 12, nested=False)
 _OBJECTS = ((Kind.TOWER,), (Kind.LEPTON,), (Kind.LIGHT_JET,))
 
 
@@ -91,25 +95,67 @@ def jet_images(sample: Sample, jets: int = 1) -> np.ndarray:
     return images / np.maximum(images.sum(axis=(2, 3), keepdims=True), np.float32(1e-30))
 
 
+def _leading_jet(sample: Sample) -> Events:
+    return sample.particles(sample.hits.jet == 0)
+
+
+def _towers(sample: Sample) -> Events:
+    return sample.particles(sample.hits.kind == Kind.TOWER)
+
+
+def _pasted_jets(sample: Sample) -> Events:
+    """The two leading jets, moved to η = 0 and φ = 0 and π."""
+    hits = sample.hits
+    _, eta, phi, _ = sample.jets[sample.event_of_hits(), hits.jet].T
+    moved = hits._replace(eta=hits.eta - eta, phi=hits.phi - phi + np.pi * hits.jet)
+    return replace(sample, hits=moved).particles(hits.jet >= 0)
+
+
+def _with_objects(sample: Sample, origins: bool) -> Events:
+    """Jets join as ghosts that tag their subjets. The lepton takes the place of its own towers."""
+    hits, event = sample.hits, sample.event_of_hits()
+    is_lepton, leptons = hits.kind == Kind.LEPTON, np.full((2, len(sample)), np.nan)
+    leptons[:, event[is_lepton]] = hits.eta[is_lepton], hits.phi[is_lepton]
+    apart = np.hypot(hits.eta - leptons[0, event], azimuth_difference(hits.phi, leptons[1, event]))
+    kind = hits.kind if origins else np.where(np.isin(hits.kind, BOTTOMS), Kind.OTHER_B, hits.kind)
+    tagged = hits._replace(et=np.where(kind >= Kind.LIGHT_JET, _GHOST_ET, hits.et), kind=kind)
+    return replace(sample, hits=tagged).particles((kind != Kind.TOWER) | ~(apart < _LEPTON_REACH))
+
+
 class View(NamedTuple):
-    """A way to draw events, and the (maps, rows, columns) that it gives for each."""
+    """A way to draw events, and the shape that it gives each: (maps, rows, columns), or a graph's one row.
+
+    `scope` is how much it shows: "jet", "ditop", "event", "objects" or "truth".
+    """
 
     draw: Callable[[Sample], np.ndarray]
-    shape: tuple[int, int, int]
+    shape: tuple[int, ...]
+    scope: str
+    graph: GraphSize | None = None
 
 
-def _event_view(*maps: tuple[Kind, ...]) -> View:
-    return View(partial(event_images, maps=maps), (len(maps), SIZE, SIZE))
+def _event_view(scope: str, *maps: tuple[Kind, ...]) -> View:
+    return View(partial(event_images, maps=maps), (len(maps), SIZE, SIZE), scope)
+
+
+def _graph_view(scope: str, particles: Callable[[Sample], Events], size: GraphSize) -> View:
+    return View(lambda sample: draw_graphs(particles(sample), size), (size.width,), scope, size)
 
 
 VIEWS = {
-    "event": _event_view((Kind.TOWER,)),
-    "objects": _event_view(*_OBJECTS, BOTTOMS),
-    "truth": _event_view(*_OBJECTS, *((kind,) for kind in BOTTOMS)),
-    "pooled": View(pooled_images, (1, POOLED_SIZE, POOLED_SIZE)),
-    "ditop": View(ditop_images, (1, SIZE, SIZE)),
-    "jet": View(jet_images, (1, JET_SIZE, JET_SIZE)),
-    "jets": View(partial(jet_images, jets=2), (2, JET_SIZE, JET_SIZE)),
+    "event": _event_view("event", (Kind.TOWER,)),
+    "objects": _event_view("objects", *_OBJECTS, BOTTOMS),
+    "truth": _event_view("truth", *_OBJECTS, *((kind,) for kind in BOTTOMS)),
+    "pooled": View(pooled_images, (1, POOLED_SIZE, POOLED_SIZE), "event"),
+    "ditop": View(ditop_images, (1, SIZE, SIZE), "ditop"),
+    "jet": View(jet_images, (1, JET_SIZE, JET_SIZE), "jet"),
+    "jets": View(partial(jet_images, jets=2), (2, JET_SIZE, JET_SIZE), "ditop"),
+    "event-graph": _graph_view("event", _towers, _EVENT_GRAPH),
+    "jet-graph": _graph_view("jet", _leading_jet, _JET_GRAPH),
+    "ditop-graph": _graph_view("ditop", _pasted_jets, _EVENT_GRAPH),
+    "small-jets-graph": _graph_view("event", _towers, _SMALL_JETS),
+    "objects-graph": _graph_view("objects", partial(_with_objects, origins=False), _SMALL_JETS),
+    "truth-graph": _graph_view("truth", partial(_with_objects, origins=True), _SMALL_JETS),
 }
 
 
@@ -118,10 +164,11 @@ def draw(sample: Sample, view: str = "event") -> np.ndarray:
 
     Args:
         sample: the events.
-        view: "event", "pooled", "ditop", "jet", "jets", "objects" or "truth".
+        view: "event", "pooled", "ditop", "jet", "jets", "objects" or "truth"; or "event-graph",
+            "jet-graph", "ditop-graph", "small-jets-graph", "objects-graph" or "truth-graph".
 
     Returns:
-        Dense float32 images, (events, maps, η, φ).
+        Dense float32 images, (events, maps, η, φ), or graphs, each packed in one row.
 
     Example:
         >>> draw(sample[:8], "jet").shape

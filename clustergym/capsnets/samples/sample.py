@@ -2,8 +2,8 @@
 
 import hashlib
 import zlib
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from itertools import pairwise
 from pathlib import Path
@@ -19,10 +19,11 @@ from clustergym.core.weights import load_weights, save_weights
 from clustergym.jets.events import Events
 from clustergym.jets.kinematics import from_columns
 
-VERSION = 1
+VERSION = 2
 _KIND = "tagger sample"
 #: Of every five events of a class, in order.
 _PARTS = {"train": (0, 1, 2), "validation": (3,), "test": (4,)}
+_PER_EVENT = ("jets", "labels", "weights")
 
 
 class Kind(IntEnum):
@@ -62,6 +63,8 @@ class Sample:
 
     `jets` is (events, 2, 4): the pT, η, φ and mass of the two leading jets, or zeros where there is none.
     `selection` names the jets and cuts that made it, and `detector` what made its towers, if that is known.
+    `weights` has one for each event, by default 1. `tallies` has each class's summed weight before and after
+    the selection, where that is known.
 
     Example:
         >>> sample = join([simulate("zprime", 20), simulate("qcd", 20)])
@@ -76,6 +79,16 @@ class Sample:
     classes: tuple[str, ...]
     selection: str
     detector: str = ""
+    weights: np.ndarray = field(default_factory=lambda: np.empty(0))
+    tallies: Mapping[str, Sequence[float]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        weights = np.asarray(self.weights, np.float64) if np.size(self.weights) else np.ones(len(self))
+        if weights.shape != (len(self),):
+            raise InputError(f"{len(self):,} events need as many weights, not the shape {weights.shape}")
+        if not np.isfinite(weights).all():
+            raise InputError(f"the weight of event {np.isfinite(weights).argmin()} is not finite")
+        object.__setattr__(self, "weights", weights)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -88,7 +101,21 @@ class Sample:
         which = [which] if np.isscalar(which) else which
         rows, offsets = gather(self.offsets, which)
         hits = Hits(*(column[rows] for column in self.hits))
-        return replace(self, hits=hits, offsets=offsets, jets=self.jets[which], labels=self.labels[which])
+        per_event = {name: getattr(self, name)[which] for name in _PER_EVENT}
+        return replace(self, hits=hits, offsets=offsets, **per_event)
+
+    def passing(self, passed: np.ndarray) -> "Sample":
+        """The events that pass the selection, with the tallies of its efficiency."""
+        sums = (
+            np.bincount(self.labels, own, len(self.classes)) for own in (self.weights, self.weights * passed)
+        )
+        return replace(
+            self[passed], tallies=dict(zip(self.classes, np.column_stack([*sums]).tolist(), strict=True))
+        )
+
+    def efficiencies(self) -> dict[str, float]:
+        """The share of each class that passed the selection, by weight, where that is known."""
+        return {name: after / before for name, (before, after) in self.tallies.items() if before}
 
     def event_of_hits(self) -> np.ndarray:
         return entry_of_rows(self.offsets)
@@ -100,7 +127,9 @@ class Sample:
     def relabelled(self, names: Sequence[str]) -> "Sample":
         """The same events with these class names, one each. The first event's class is the signal."""
         index = {name: label for label, name in enumerate(dict.fromkeys(names))}
-        return replace(self, labels=np.array([index[name] for name in names], np.int32), classes=tuple(index))
+        labels = np.array([index[name] for name in names], np.int32)
+        tallies = _added({names[0]: own} for own in self.tallies.values()) if len(index) == 1 else {}
+        return replace(self, labels=labels, classes=tuple(index), tallies=tallies)
 
     def with_signal(self, name: str) -> "Sample":
         """The same events with this class first."""
@@ -137,7 +166,7 @@ class Sample:
 
     def checksum(self) -> int:
         total = zlib.crc32(repr(self.classes).encode())
-        for array in *self.hits, self.offsets, self.labels:
+        for array in *self.hits, self.offsets, self.labels, self.weights[self.weights != 1]:
             total = zlib.crc32(np.ascontiguousarray(array).data, total)
         return total
 
@@ -179,6 +208,7 @@ class Sample:
         for name, size in self.class_sizes().items():
             if size < 5:
                 raise InputError(f"the 3:1:1 split needs five events of each class, and {name!r} has {size}")
+        balanced_weights(self.weights, self.labels, self.classes)
         self.check_distinct()
 
     def towers(self) -> Events:
@@ -190,15 +220,36 @@ class Sample:
         Example:
             >>> jets = cluster_jets(sample.towers(), "antikt", 0.4)
         """
-        kept = self.hits.kind == Kind.TOWER
-        columns = {"pt": self.hits.et[kept], "eta": self.hits.eta[kept], "phi": self.hits.phi[kept]}
-        per_event = {"label": np.array(self.classes)[self.labels]}
-        return Events(from_columns(columns), offsets_of(kept)[self.offsets], {}, per_event)
+        towers = self.particles(self.hits.kind == Kind.TOWER)
+        per_event = {"label": np.array(self.classes)[self.labels], "weight": self.weights}
+        return Events(towers.momenta, towers.offsets, {}, per_event)
+
+    def particles(self, kept: np.ndarray) -> Events:
+        """The hits of a mask as massless four-momenta, each with its `kind`."""
+        et, eta, phi, kind = (column[kept] for column in self.hits[:4])
+        momenta = from_columns({"pt": et, "eta": eta, "phi": phi})
+        return Events(momenta, offsets_of(kept)[self.offsets], {"kind": kind})
 
     def save(self, path: PathLike) -> None:
-        arrays = self.hits._asdict() | {"offsets": self.offsets, "jets": self.jets, "labels": self.labels}
+        arrays = self.hits._asdict() | {name: getattr(self, name) for name in ("offsets", *_PER_EVENT)}
         about = {"version": VERSION, "classes": self.classes, "selection": self.selection}
-        save_weights(path, _KIND, about | {"detector": self.detector}, arrays)
+        save_weights(path, _KIND, about | {"detector": self.detector, "tallies": self.tallies}, arrays)
+
+
+def _added(tallies: Iterable[Mapping[str, Sequence[float]]]) -> dict[str, Sequence[float]]:
+    totals: dict[str, Sequence[float]] = {}
+    for own in tallies:
+        totals |= {name: np.add(totals.get(name, 0), pair).tolist() for name, pair in own.items()}
+    return totals
+
+
+def balanced_weights(weights: np.ndarray, labels: np.ndarray, classes: Sequence[Any] = ()) -> np.ndarray:
+    """Weights with a mean of 1 in each class, so that cross sections do not decide which class counts."""
+    sizes, sums = np.bincount(labels), np.bincount(labels, weights)
+    for label in np.flatnonzero((sizes > 0) & (sums <= 0)).tolist():
+        name = classes[label] if classes else label
+        raise InputError(f"the weights of class {name!r} add up to {sums[label]:g}, and must be above 0")
+    return weights * sizes[labels] / sums[labels]
 
 
 def split_by_source(sources: np.ndarray) -> np.ndarray:
@@ -245,7 +296,8 @@ def load_sample(path: PathLike) -> Sample:
     try:
         hits = as_hits([arrays[name] for name in Hits._fields])
         parts = arrays["offsets"], arrays["jets"], arrays["labels"]
-        sample = Sample(hits, *parts, tuple(about["classes"]), about["selection"], about.get("detector", ""))
+        names = tuple(about["classes"]), about["selection"], about.get("detector", "")
+        sample = Sample(hits, *parts, *names, arrays.get("weights", np.empty(0)), about.get("tallies", {}))
     except (KeyError, TypeError) as error:
         raise InputError(f"{path} lacks a part of a sample: {error}") from error
     if not _is_consistent(sample):
@@ -291,4 +343,6 @@ def join(samples: Sequence[Sample]) -> Sample:
         classes,
         samples[0].selection,
         detector,
+        np.concatenate([sample.weights for sample in samples]),
+        _added(sample.tallies for sample in samples),
     )

@@ -1,26 +1,64 @@
-"""The paper's event selections, which turn towers into a `Sample`."""
+"""Event selections, the paper's and a user's own, which turn towers into a `Sample`."""
 
 import itertools
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from clustergym.capsnets.samples.calorimeter import BOTTOM, ELECTRON, MUON, collider_coordinates, separations
 from clustergym.capsnets.samples.sample import Kind, Sample, as_hits
-from clustergym.core.errors import InputError
+from clustergym.core.errors import InputError, real_number
 from clustergym.core.options import one_of
 from clustergym.core.ragged import entry_of_rows, group
 from clustergym.jets.algorithms.cluster import cluster_jets
+from clustergym.jets.definition import JetDefinition
 from clustergym.jets.events import Events
 from clustergym.jets.kinematics import invariant_mass, transverse_momentum
-from clustergym.jets.results import Jets
+from clustergym.jets.results import JetBatch, Jets, gather
 
-#: The algorithm and radius of each selection's jets.
-SELECTIONS = {"dijet": ("cambridge", 1.0), "jet": ("cambridge", 1.0), "tth": ("antikt", 0.4)}
 TOP_MASS = 173.0
 _MIN_JET_PT = 20.0
 _TOP = 6
 _B_KINDS = {_TOP: Kind.LEPTONIC_B, -_TOP: Kind.HADRONIC_B}
+
+
+class Selection(NamedTuple):
+    """The leading `jets` jets must be above `min_pt` and within `max_eta`."""
+
+    algorithm: str = "cambridge"
+    radius: float = 1.0
+    jets: int = 2
+    min_pt: float = 350.0
+    max_eta: float = 2.0
+
+
+#: "tth" has further cuts, and with "constituents" each event is one jet as it stands.
+SELECTIONS = {
+    "dijet": Selection(),
+    "jet": Selection(jets=1),
+    "tth": Selection("antikt", 0.4, 0, _MIN_JET_PT),
+    "none": Selection(jets=0, min_pt=_MIN_JET_PT),
+    "constituents": Selection(jets=0, min_pt=0.0),
+}
+_SETTINGS = "algorithm", "radius", "min_pt", "max_eta"
+
+
+def parsed_selection(text: str) -> tuple[str, Selection]:
+    """The cuts of a name with any changes, as in "jet,radius=0.8,min_pt=500", and one way to spell them."""
+    name, *changes = "".join(str(text).lower().split()).split(",")
+    cuts = usual = SELECTIONS[one_of("selection", name, SELECTIONS)]
+    for key, _, value in (change.partition("=") for change in changes):
+        key = one_of("setting of a selection", key.replace("-", "_"), _SETTINGS)
+        if not usual.jets and (name != "none" or key in _SETTINGS[2:]):
+            raise InputError(f"the {name} selection has no {key} to set")
+        try:
+            cuts = cuts._replace(**{key: value if key == "algorithm" else real_number(key, float(value), 0)})  # type: ignore[arg-type]
+        except ValueError as error:
+            raise InputError(f"in the selection {text!r}, {key} must be a number of at least 0") from error
+    JetDefinition(cuts.algorithm, cuts.radius)
+    changed = (key for key in _SETTINGS if getattr(cuts, key) != getattr(usual, key))
+    return ",".join([name, *(f"{key}={getattr(cuts, key)}".removesuffix(".0") for key in changed)]), cuts
 
 
 def _within(momenta: np.ndarray, min_pt: float, max_eta: float) -> np.ndarray:
@@ -67,6 +105,18 @@ def _tth_objects(particles: Events, event: int, jets: np.ndarray) -> tuple[np.nd
     return np.concatenate([lepton, jets]), np.concatenate([[Kind.LEPTON], kinds])
 
 
+def _jets_of(towers: Events, selection: str, cuts: Selection, given: Sequence[Jets] | None) -> JetBatch:
+    if given is not None:
+        if [len(own.labels) for own in given] != towers.counts.tolist():
+            raise InputError("the jets must be those of these towers, event by event")
+        momenta = np.concatenate([np.empty((0, 4)), *(own.momenta for own in given)])
+        owners = np.concatenate([np.empty(0, np.int32), *(own.labels for own in given)])
+        return JetBatch(towers, momenta, np.array([len(own) for own in given], np.int64), owners, None)
+    if selection == "constituents":
+        return gather(towers, np.zeros(len(towers.momenta)))
+    return cluster_jets(towers, cuts.algorithm, cuts.radius, min_pt=min(_MIN_JET_PT, cuts.min_pt))
+
+
 def select(
     towers: Events,
     selection: str = "dijet",
@@ -80,30 +130,28 @@ def select(
     Args:
         towers: the events after the detector.
         selection: "dijet" needs the two leading jets above 350 GeV within |η| < 2, "jet" only the first, and
-            "tth" is the paper's semileptonic selection.
+            "tth" is the paper's semileptonic selection. "none" keeps every event, and "constituents" takes
+            each for one jet. Change the first two as in "jet,algorithm=antikt,radius=0.8,min_pt=500".
         label: the name of the events' class.
         particles: the same events before the detector, with their partons; "tth" takes its leptons and its
             b flavours from them.
         jets: each event's jets of these towers, such as an agent's, in place of the selection's own.
 
     Returns:
-        Every event as a sample of one class, and a mask of those that pass.
+        Every event as a sample of one class, with its weight, and a mask of those that pass.
 
     Example:
         >>> every, passed = select(towers(sample_events("boosted-top")), "jet", "top")
         >>> tops = every[passed]
     """
-    rule = SELECTIONS[one_of("selection", selection, SELECTIONS)]
-    found = list(cluster_jets(towers, *rule, min_pt=_MIN_JET_PT) if jets is None else jets)
-    if [len(own.labels) for own in found] != towers.counts.tolist():
-        raise InputError("the jets must be those of these towers, event by event")
-    leading = np.zeros((len(towers), 2, 4))
-    for event, own in enumerate(found):
-        leading[event, : len(own)] = own.momenta[:2]
-    owner = np.concatenate([np.empty(0, np.int32), *(own.labels for own in found)])
-    jet = np.where(owner < 2, owner, -1)
+    selection, cuts = parsed_selection(selection)
+    found, leading = _jets_of(towers, selection, cuts, jets), np.zeros((len(towers), 2, 4))
+    for place in range(2):
+        has_one = found.counts > place
+        leading[has_one, place] = found.momenta[found.offsets[:-1][has_one] + place]
+    jet = np.where(found.labels < 2, found.labels, -1)
     parts = [(entry_of_rows(towers.offsets), towers.momenta, np.full(len(jet), Kind.TOWER), jet)]
-    passed = np.asarray(_within(leading, 350.0, 2.0)[:, : 1 if selection == "jet" else 2].all(axis=1))
+    passed = np.asarray(_within(leading, cuts.min_pt, cuts.max_eta)[:, : cuts.jets].all(axis=1))
     if selection == "tth":
         if particles is None or particles.partons is None or "pdg_id" not in particles.per_particle:
             raise InputError("the tth selection needs particles with PDG ids and the hard process's partons")
@@ -123,5 +171,6 @@ def select(
         np.zeros(len(towers), np.int32),
         (label,),
         selection,
+        weights=towers.per_event.get("weight", np.empty(0)),
     )
     return sample, passed

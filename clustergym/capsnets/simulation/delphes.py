@@ -12,7 +12,7 @@ from clustergym.jets.inputs import as_events
 from clustergym.jets.kinematics import invariant_mass
 from clustergym.jets.readers import read_events
 
-_CARD = "cards/delphes_card_ATLAS.tcl"
+_PROGRAM = "DelphesHepMC3", "delphes"
 _TOWER_BRANCH = re.compile(r"^\s*add Branch (\w+)/\w+ Tower Tower", re.MULTILINE)
 _MODULES = re.compile(r"set ExecutionPath \{([^}]*)\}")
 _MAX_SEED = 2**31 - 1
@@ -47,6 +47,26 @@ def write_hepmc(events: Events, path: Path) -> None:
         file.write("HepMC::Asciiv3-END_EVENT_LISTING\n")
 
 
+def run_delphes(events: Events, card: str, collection: str) -> Events:
+    """The same events with the particles of one collection, as `read_events` names it, that a card writes."""
+    require("uproot", "events")
+    if "pdg_id" not in events.per_particle:
+        raise InputError("Delphes needs particles with PDG ids, and these have none")
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        (folder / "card.tcl").write_text(card)
+        write_hepmc(events, folder / "particles.hepmc")
+        run_program(find_program(*_PROGRAM), ["card.tcl", "seen.root", "particles.hepmc"], folder)
+        found = read_events(folder / "seen.root", collection=collection)
+    if len(found) != len(events):
+        raise OSError(f"Delphes returned {len(found)} of {len(events)} events")
+    return Events(found.momenta, found.offsets, {}, events.per_event, events.partons)
+
+
+def installed_card(experiment: str = "ATLAS") -> str:
+    return (find_program(*_PROGRAM).parents[1] / f"cards/delphes_card_{experiment}.tcl").read_text()
+
+
 def delphes_towers(particles: Any, seed: int = 0) -> Events:
     """Towers from Delphes' ATLAS card, found through `CLUSTERGYM_DELPHES` or on the PATH.
 
@@ -60,17 +80,5 @@ def delphes_towers(particles: Any, seed: int = 0) -> Events:
     Example:
         >>> seen = delphes_towers(sample_events("qcd"))  # doctest: +SKIP
     """
-    events, program = as_events(particles), find_program("DelphesHepMC3", "delphes")
-    require("uproot", "events")
-    if "pdg_id" not in events.per_particle:
-        raise InputError("Delphes needs particles with PDG ids, and these have none")
-    card = towers_only_card((program.parents[1] / _CARD).read_text(), whole_number("seed", seed, 0))
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        (folder / "card.tcl").write_text(card)
-        write_hepmc(events, folder / "particles.hepmc")
-        run_program(program, ["card.tcl", "towers.root", "particles.hepmc"], folder)
-        found = read_events(folder / "towers.root", collection="towers")
-    if len(found) != len(events):
-        raise OSError(f"Delphes returned {len(found)} of {len(events)} events")
-    return Events(found.momenta, found.offsets, {}, events.per_event, events.partons)
+    card = towers_only_card(installed_card(), whole_number("seed", seed, 0))
+    return run_delphes(as_events(particles), card, "towers")

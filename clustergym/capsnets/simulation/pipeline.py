@@ -10,9 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clustergym.capsnets.samples.calorimeter import towers
+from clustergym.capsnets.samples.flow import FlowDetector
 from clustergym.capsnets.samples.sample import Sample, is_sample_file, join, load_sample, split_by_source
-from clustergym.capsnets.samples.selection import select
+from clustergym.capsnets.samples.selection import parsed_selection, select
 from clustergym.capsnets.simulation.delphes import delphes_towers
+from clustergym.capsnets.simulation.pileup import NO_PILEUP, Groomer, Pileup
 from clustergym.capsnets.simulation.processes import process_named
 from clustergym.core.errors import InputError, whole_number
 from clustergym.core.files import PathLike, cache_folder
@@ -23,12 +25,13 @@ from clustergym.jets.readers import stream_events
 
 DETECTORS: dict[str, Callable[[Events, int], Events]] = {
     "simple": towers,
+    "flow": FlowDetector().__call__,
     "delphes": delphes_towers,
     "none": lambda events, _: events,
 }
 #: Part of every cached chunk's name: raise it when the same settings would give other events.
 _PHYSICS_VERSION = 1
-_FILE_BATCH = 2000
+_FILE_BATCH, _MOST_FAILURES = 2000, 10_000
 #: Requests for fewer events than this are met with short chunks, numbered apart to have seeds of their own.
 _SMALL, _SHORT_CHUNK, _FIRST_SHORT = 200, 250, 10**6
 
@@ -40,19 +43,26 @@ class _Chunk(NamedTuple):
     seed: int
     number: int
     outside: bool = False
+    selection: str = ""
+    pileup: Pileup = NO_PILEUP
 
     def run(self) -> tuple[Sample, np.ndarray, np.ndarray | None]:
         """Every event, the mask of those selected, and each one's source if events can share one."""
-        hard_seed, detector_seed = chunk_seeds(2, self.process, self.seed, self.number, self.outside)
+        # Other hard events, so that a tagger of clean ones can be tested under pile-up.
+        label = self.process + self.pileup.description()
+        hard_seed, detector_seed = chunk_seeds(2, label, self.seed, self.number, self.outside)
         process = process_named(self.process)
         particles = process.events(self.size, hard_seed, self.outside)
-        seen = DETECTORS[self.detector](particles, detector_seed)
-        sample, passed = select(seen, process.selection, self.process, particles=particles)
+        del particles.per_event["weight"]  # the events are unweighted, and this is only their cross section
+        selection = self.selection or process.selection
+        seen = self.pileup.seen(particles, DETECTORS[self.detector], selection, detector_seed)
+        sample, passed = select(seen, selection, self.process, particles=particles)
         return sample, passed, particles.per_event.get("source")
 
     def selected(self) -> Sample:
         sample, passed, sources = self.run()
-        return sample[passed] if sources is None else sample[passed][split_by_source(sources[passed])]
+        kept = sample.passing(passed)
+        return kept if sources is None else kept[split_by_source(sources[passed])]
 
     def path(self, folder: Path) -> Path:
         recipe = repr((_PHYSICS_VERSION, process_named(self.process), self))
@@ -65,6 +75,9 @@ def simulate(
     *,
     seed: int = 0,
     detector: str = "simple",
+    selection: str | None = None,
+    pileup: int = 0,
+    groomer: Groomer | None = None,
     folder: PathLike | None = None,
     n_jobs: int = 1,
     progress: Callable[[int, int], object] | None = None,
@@ -79,13 +92,16 @@ def simulate(
             paper's, and differ from those that `clustergym.jets.generate` has under these names.
         count: the number of selected events.
         seed: fixes the events. Samples that you will pool need different seeds.
-        detector: "simple", "delphes" or "none".
+        detector: "simple", "flow", "delphes" or "none".
+        selection: as `select` takes it, in place of the process's own. The generator cuts stay.
+        pileup: minimum-bias collisions to add to each event, before the detector.
+        groomer: takes the pile-up out of jets before the selection, such as `clustergym.groom_jets`.
         folder: where chunks are kept; by default in the cache.
         n_jobs: worker processes, or -1 for every core. The events do not depend on it.
         progress: is told how many events there are so far, and of how many.
 
     Returns:
-        A sample of one class, named as the process.
+        A sample of one class, named as the process. `efficiencies()` has the share that was selected.
 
     Example:
         >>> simulate("zprime", 20).class_sizes()
@@ -95,7 +111,11 @@ def simulate(
     size, first = (_SHORT_CHUNK, _FIRST_SHORT) if count < _SMALL else (process_named(process).chunk, 0)
     one_of("detector", detector, DETECTORS)
     kept = cache_folder() / "samples" if folder is None else Path(folder)
-    chunks = (_Chunk(process, detector, size, seed, number) for number in itertools.count(first))
+    added = Pileup.checked(pileup, groomer)
+    cuts = parsed_selection(selection or process_named(process).selection)[0]
+    chunks = (
+        _Chunk(process, detector, size, seed, number, False, cuts, added) for number in itertools.count(first)
+    )
     parts, missing = [], count
     for path in kept_chunks(_Chunk.selected, Sample.save, ((own, own.path(kept)) for own in chunks), n_jobs):
         parts.append(load_sample(path)[:missing])
@@ -104,7 +124,9 @@ def simulate(
             progress(count - missing, count)
         if not missing:
             break
-    return replace(join(parts), detector=detector)
+        if missing == count and len(parts) * size >= _MOST_FAILURES:
+            raise InputError(f"none of {len(parts) * size:,} {process} events passes the selection {cuts}")
+    return replace(join(parts), detector=detector + added.description())
 
 
 def across_cuts(process: str, count: int, seed: int = 0) -> list[tuple[Sample, float]]:
@@ -143,7 +165,7 @@ def read_batches(
     """As `read_sample`, but every event, in batches, each with the mask of those that pass."""
     for batch in stream_events(path, _FILE_BATCH, **reading):
         has_ids = "pdg_id" in batch.per_particle
-        usual = "simple" if has_ids else "none"
+        usual = "simple" if has_ids and parsed_selection(selection)[0] != "constituents" else "none"
         used = usual if detector == "auto" else one_of("detector", detector, DETECTORS)
         seen = DETECTORS[used](batch, whole_number("seed", seed, 0) + batch.first_event)
         sample, passed = select(seen, selection, label or Path(path).name.partition(".")[0], particles=batch)
@@ -167,21 +189,21 @@ def read_sample(
 
     Args:
         path: any file that `read_events` reads.
-        selection: "dijet", "jet" or "tth".
-        detector: "simple", "delphes" or "none". With "auto", particles that have PDG ids go through the
-            simple calorimeter, and all else is taken for towers.
+        selection: as `select` takes it, such as "dijet", "jet", "constituents" or "none".
+        detector: "simple", "flow", "delphes" or "none". With "auto", particles that have PDG ids go through
+            the simple calorimeter unless they are "constituents", and all else is taken for towers.
         label: the events' class. By default they are labelled as the file labels them, or by its name.
         seed: of the detector.
         **reading: options of `read_events`, such as `collection` and `limit`.
 
     Returns:
-        The events that pass the selection. The first label is the signal, but of "top" and "qcd" it is "top".
+        The events that pass. The first label is the signal, but of "top" and "qcd" it is "top".
 
     Example:
         >>> sample = read_sample("delphes.root", "jet", label="top", limit=1000)
     """
     batches = read_batches(path, selection, detector=detector, label=label, seed=seed, **reading)
-    sample = join([batch[passed] for batch, passed in batches])
+    sample = join([batch.passing(passed) for batch, passed in batches])
     if not len(sample):
         raise InputError(f"{path}: no event passes the {selection} selection")
     return sample.with_signal("top") if sample.classes == ("qcd", "top") else sample

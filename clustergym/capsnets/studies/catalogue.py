@@ -1,7 +1,7 @@
 """The paper's studies as data: the samples, the taggers, the claims, and three sizes of each."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from clustergym.core.errors import InputError
@@ -31,7 +31,10 @@ class Claim(NamedTuple):
 
 
 class Study(NamedTuple):
-    """The first process is the signal. `events` (of each process), epochs and seeds are the medium size's."""
+    """The first process is the signal. `events` (of each process), epochs and seeds are the medium size's.
+
+    Its `pileup` is groomed away. The entries named in `curves` are also trained on fewer events.
+    """
 
     processes: tuple[str, ...]
     events: int
@@ -39,6 +42,8 @@ class Study(NamedTuple):
     claims: tuple[Claim, ...] = ()
     paper: str = ""
     draws_capsules: bool = False
+    pileup: int = 0
+    curves: tuple[str, ...] = ()
 
     def only(self, models: Sequence[str]) -> "Study":
         """The same study with only these models, and the claims about them."""
@@ -48,7 +53,9 @@ class Study(NamedTuple):
         entries = tuple(entry for entry in self.entries if entry.model in models)
         names = {entry.name for entry in entries}
         claims = tuple(claim for claim in self.claims if {claim.first, claim.second} <= names)
-        return self._replace(entries=entries, claims=claims)
+        return self._replace(
+            entries=entries, claims=claims, curves=tuple(own for own in self.curves if own in names)
+        )
 
     def events_at(self, size: str) -> int:
         return {"small": _SMALL_EVENTS, "medium": self.events}.get(size, _PAPER_EVENTS // len(self.processes))
@@ -65,9 +72,38 @@ class Study(NamedTuple):
 _QCD, _QCD_EVENTS = ("zprime", "qcd"), 30_000
 _ADABOOST, _TREES = Entry("AdaBoost", "adaboost"), Entry("trees with masses", "trees")
 _SIMPLIFIED = Entry("simplified", "simple", 5, seeds=1)
-_LEVELS = {"calorimeter": "event", "objects": "objects", "truth": "truth"}
+_GRAPH = "graph capsules"
+#: For ttH: each level's image, graph and strongest trees.
+_LEVELS = {
+    "calorimeter": ("event", "small-jets-graph", "event-trees"),
+    "objects": ("objects", "objects-graph", "b-trees"),
+    "truth": ("truth", "truth-graph", "truth-trees"),
+}
 
-STUDIES = {
+
+def _on_graphs(view: str, epochs: int, trees: str = "event-trees", level: str = "") -> tuple[Entry, ...]:
+    """The graph capsules, and then their rivals, which know as much."""
+    return (
+        Entry(_GRAPH + level, "graph", epochs, view),
+        Entry("no routing" + level, "graph-unrouted", epochs, view),
+        Entry("deep sets" + level, "deep-sets", epochs, view),
+        Entry("trees" + (level or " with substructure"), trees),
+    )
+
+
+def _with_graphs(study: Study, *groups: tuple[Entry, ...]) -> Study:
+    """The study with these groups first, and the claims that the first of each is above the rest."""
+    claims = [
+        Claim(first.name, "above", rival.name, background)
+        for first, *rivals in groups
+        for rival in rivals
+        for background in study.processes[1:]
+    ]
+    return study._replace(entries=(*chain(*groups), *study.entries), claims=(*claims, *study.claims))
+
+
+_ON_EVENTS = _on_graphs("event-graph", 4)
+_PAPER = {
     "qcd": Study(
         _QCD,
         _QCD_EVENTS,
@@ -81,7 +117,7 @@ STUDIES = {
         (Claim("pooling", "above", _TREES.name, "qcd"), Claim("convolutional", "above", _TREES.name, "qcd")),
         "accuracy about 96%, and 95.6% for the simplified CapsNet",
     ),
-    "inside": Study(_QCD, _QCD_EVENTS, (_SIMPLIFIED,), paper="accuracy 95.6%", draws_capsules=True),
+    "pileup": Study(_QCD, 10_000, (Entry("pooling", "pooling", 6, seeds=1), _TREES), pileup=50),
     "ditop": Study(
         _QCD,
         15_000,
@@ -124,21 +160,24 @@ STUDIES = {
         ("tth", "ttbb"),
         20_000,
         (
-            *(Entry(f"rings, {level}", "rings", 10, view) for level, view in _LEVELS.items()),
-            *(Entry(f"convolutional, {level}", "tth", 4, view, seeds=1) for level, view in _LEVELS.items()),
-            _TREES,
-            Entry("trees on b jets", "b-trees"),
-            Entry("trees with truth", "truth-trees"),
+            *(Entry(f"rings, {level}", "rings", 10, own[0]) for level, own in _LEVELS.items()),
+            *(Entry(f"convolutional, {level}", "tth", 4, own[0], seeds=1) for level, own in _LEVELS.items()),
         ),
-        (
-            *(
-                Claim(f"{model}, {more}", "above", f"{model}, {less}", "ttbb")
-                for model in ("rings", "convolutional")
-                for less, more in pairwise(_LEVELS)
-            ),
-            Claim("rings, objects", "above", "trees on b jets", "ttbb"),
-            Claim("rings, truth", "above", "trees with truth", "ttbb"),
+        tuple(
+            Claim(f"{model}, {more}", "above", f"{model}, {less}", "ttbb")
+            for model in (_GRAPH, "rings", "convolutional")
+            for less, more in pairwise(_LEVELS)
         ),
         "AUC 0.715, 0.792 and 0.927",
+        curves=tuple(f"{model}, {level}" for level in _LEVELS for model in (_GRAPH, "trees")),
     ),
 }
+_GROUPS = {
+    "ditop": [_on_graphs("ditop-graph", 4, "ditop-trees")],
+    "top-jets": [_on_graphs("jet-graph", 4, "jet-trees")],
+    "tth": [_on_graphs(view, 6, trees, f", {level}") for level, (_, view, trees) in _LEVELS.items()],
+}
+STUDIES = {name: _with_graphs(study, *_GROUPS.get(name, [_ON_EVENTS])) for name, study in _PAPER.items()}
+STUDIES["inside"] = Study(
+    _QCD, _QCD_EVENTS, (_SIMPLIFIED, *_ON_EVENTS[2:]), paper="accuracy 95.6%", draws_capsules=True
+)

@@ -3,26 +3,25 @@
 import copy
 import logging
 import warnings
+import zlib
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
 
 from clustergym.capsnets.networks import torch
+from clustergym.capsnets.networks.base import Network
 from clustergym.capsnets.networks.capsules import lengths
-from clustergym.capsnets.networks.models import Architecture, Network
+from clustergym.capsnets.networks.models import Architecture
 from clustergym.capsnets.networks.workers import on_workers
 from clustergym.capsnets.samples.images import VIEWS, draw
 from clustergym.capsnets.samples.sample import Sample
 from clustergym.capsnets.tagging.metrics import estimate
+from clustergym.capsnets.tagging.stored import KIND, VERSION, Calibration, calibrated, read_tagger
 from clustergym.core.errors import InputError, require
 from clustergym.core.files import PathLike, write_whole
 from clustergym.core.torch_state import flatten_state, restore_state
-from clustergym.core.weights import load_weights, save_weights
-
-VERSION = 1
-_KIND = "tagger"
-_BATCH = 32
+from clustergym.core.weights import save_weights
 
 
 def choose_device(name: str = "auto", index: int = 0) -> torch.device:
@@ -42,7 +41,7 @@ class Tagger:
     """`classes[0]` is the signal. `selection` is that of the events it was trained on.
 
     `seen` holds the fingerprints of the events that trained and validated it, and `sample_checksum` is that
-    of their sample. Some files have only the checksum.
+    of their sample. Some files have only the checksum. `history` has each epoch's loss and accuracy.
 
     Example:
         >>> tagger = load_tagger("zprime.tagger")
@@ -55,10 +54,16 @@ class Tagger:
     selection: str
     seen: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64), repr=False)
     sample_checksum: int | None = None
+    calibration: Calibration | None = field(default=None, repr=False)
+    history: list[dict[str, float]] = field(default_factory=list, repr=False)
 
     @property
     def device(self) -> torch.device:
         return next(self.network.parameters()).device
+
+    def checksum(self) -> int:
+        """Of the weights."""
+        return zlib.crc32(b"".join(own.numpy(force=True).tobytes() for own in self.network.parameters()))
 
     def images(self, sample: Sample) -> torch.Tensor:
         """What the network sees of these events, on its device."""
@@ -71,11 +76,13 @@ class Tagger:
                 f"the tagger needs the {self.selection} selection, and these events have {sample.selection}"
             )
 
+        size = self.network.recipe.scored_at_once
+
         @torch.no_grad()
         def of_batch(start: int) -> np.ndarray:
-            return self.network(self.images(sample[start : start + _BATCH])).cpu().numpy()
+            return self.network(self.images(sample[start : start + size])).cpu().numpy()
 
-        return np.concatenate(on_workers(of_batch, range(0, max(len(sample), 1), _BATCH), self.device))
+        return np.concatenate(on_workers(of_batch, range(0, max(len(sample), 1), size), self.device))
 
     def lengths(self, sample: Sample) -> np.ndarray:
         """How much each event looks like each class.
@@ -91,12 +98,14 @@ class Tagger:
         """
         return np.linalg.norm(self.capsules(sample), axis=-1)
 
-    def scores(self, sample: Sample, estimator: str = "difference") -> np.ndarray:
+    def scores(self, sample: Sample, estimator: str = "difference", decorrelate: bool = False) -> np.ndarray:
         """Score events, by an estimator of Eq. 15.
 
         Args:
             sample: the events. Their labels are not used.
             estimator: the signal capsule's length less the others' ("difference"), or alone ("signal").
+            decorrelate: give the difference's rank, from 0 to 1, among background events whose leading jets
+                have the same mass and pT. A cut on that keeps the background's mass spectrum.
 
         Returns:
             One number an event, larger for signal.
@@ -104,7 +113,15 @@ class Tagger:
         Example:
             >>> chosen = sample[tagger.scores(sample) > 0.5]
         """
-        return estimate(self.lengths(sample), estimator)
+        return self.scores_of(self.lengths(sample), sample, estimator, decorrelate)
+
+    def scores_of(self, lengths: np.ndarray, sample: Sample, estimator: str, decorrelate: bool) -> np.ndarray:
+        """`scores`, from the events' `lengths`."""
+        if not decorrelate:
+            return estimate(lengths, estimator)
+        if estimator != "difference":
+            raise InputError(f"only the estimator 'difference' can be decorrelated, not {estimator!r}")
+        return calibrated(self.calibration).decorrelation.ranks(estimate(lengths), sample.jets[:, 0])
 
     def in_own_classes(self, sample: Sample) -> Sample:
         """The same events, with labels that count in this tagger's classes."""
@@ -128,7 +145,8 @@ class Tagger:
             {"network": self.network.state_dict(), "training": training, "seen": self.seen}
         )
         about = {"version": VERSION, "architecture": asdict(self.architecture), "state": state}
-        save_weights(path, _KIND, about | {"classes": self.classes, "selection": self.selection}, arrays)
+        about |= {"classes": self.classes, "selection": self.selection, "history": self.history}
+        save_weights(path, KIND, about, arrays | (self.calibration.arrays() if self.calibration else {}))
 
     def export_onnx(self, path: PathLike) -> None:
         """Write an ONNX model from `images` to `score` (the difference), `lengths` and `capsules`."""
@@ -172,7 +190,7 @@ class _Outputs(torch.nn.Module):
 
 def load_checkpoint(path: PathLike) -> tuple[Tagger, Any]:
     """A tagger on the CPU, and the state of its training run, or None."""
-    about, arrays = load_weights(path, _KIND, VERSION)
+    about, arrays, calibration = read_tagger(path)
     try:
         state, architecture = restore_state(about["state"], arrays), Architecture(**about["architecture"])
         with torch.random.fork_rng([]):
@@ -181,6 +199,8 @@ def load_checkpoint(path: PathLike) -> tuple[Tagger, Any]:
         tagger = Tagger(network, architecture, tuple(about["classes"]), about["selection"])
         tagger.seen, training = state.get("seen", tagger.seen), state["training"]
         tagger.sample_checksum = training and training["identity"]["sample"]
+        tagger.calibration = calibration
+        tagger.history = training["progress"]["history"] if training else about.get("history", [])
         return tagger, training
     except (KeyError, TypeError, RuntimeError) as error:
         raise InputError(f"{path} does not hold the network that it describes: {str(error)[:200]}") from error
@@ -190,7 +210,7 @@ def load_tagger(path: PathLike, device: str = "auto") -> Tagger:
     """Open a tagger.
 
     Args:
-        path: a file that training or `Tagger.save` wrote.
+        path: a file that training or `Tagger.save` wrote, or "top" for the shipped top tagger.
         device: "auto" (a GPU if there is one), or any of torch's names.
 
     Returns:

@@ -10,7 +10,13 @@ from clustergym.jets.kinematics import transverse_momentum
 
 TRACKER_EDGE = 2.5
 #: Leptons, π, K, p, Σ, Ξ and Ω: the charged particles that live long enough to leave a track.
-_CHARGED = (11, 13, 211, 321, 2212, 3112, 3222, 3312, 3334)
+_POSITIVE = (-11, -13, 211, 321, 2212, -3112, 3222, -3312, -3334)
+
+
+def charges(events: Events) -> np.ndarray:
+    """Each particle's charge by its `pdg_id`, or 0 if it would leave no track."""
+    ids = events.per_particle["pdg_id"]
+    return np.isin(ids, _POSITIVE).astype(np.int8) - np.isin(-ids, _POSITIVE)
 
 
 def with_tracks(
@@ -41,7 +47,7 @@ def with_tracks(
         raise InputError("tracks cannot be simulated: these events have no pdg_id to say what is charged")
     rng = np.random.default_rng(None if seed is None else whole_number("seed", seed, 0))
     pt = transverse_momentum(events.momenta)
-    found = np.isin(np.abs(events.per_particle["pdg_id"]), _CHARGED)
+    found = charges(events) != 0
     found &= pt > real_number("min_pt", min_pt, 0)
     found &= np.abs(events.momenta[:, 2]) < math.sinh(real_number("max_eta", max_eta, 0, 100)) * pt
     found &= rng.random(len(pt)) < real_number("efficiency", efficiency, 0, 1)

@@ -32,7 +32,10 @@ def test_every_study_runs(name, toy_generator, tmp_path):
         by_signal = first["auc_of_signal_capsule"] - second["auc_of_signal_capsule"]
         assert claim["by_signal_capsule"]["difference"] == pytest.approx(by_signal)
     assert json.loads((tmp_path / f"{name}.json").read_text()) == summary
-    assert drawn_plots(tmp_path) == (5 if name == "inside" else 2)
+    assert drawn_plots(tmp_path) == {"inside": 5, "tth": 3}.get(name, 2)
+    for entry, points in summary.get("curves", {}).items():
+        assert [own["events"] for own in points] == [6, 12]
+        assert points[-1]["value"] == pytest.approx(rows[entry, "ttbb"]["auc"]["value"])
 
 
 def test_a_part_of_a_study_keeps_the_claims_that_it_can_judge():

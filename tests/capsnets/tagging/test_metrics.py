@@ -12,9 +12,9 @@ from clustergym.capsnets.evaluation.trees import (
     BASELINES,
     baseline_lengths,
     baselines_for,
-    bottom_variables,
     jet_variables,
 )
+from clustergym.capsnets.evaluation.variables import bottom_variables
 from clustergym.capsnets.tagging.metrics import estimate, over_seeds, roc_curves
 from clustergym.core.errors import InputError
 from tests.capsnets.toys import toy_tth
@@ -88,11 +88,13 @@ def test_seeds_add_their_spread_to_the_error_and_a_limit_stays_a_limit():
 
 def test_only_the_truth_trees_know_which_b_jets_come_from_no_top(toy):
     sample = toy_tth("tth", 1.0, 20)
-    np.testing.assert_allclose(bottom_variables(sample)[:, -3], 120 * np.sin(0.5), rtol=1e-4)
+    np.testing.assert_allclose(bottom_variables(sample, truth=True)[:, -9], 120 * np.sin(0.5), rtol=1e-4)
     kinds = np.roll(sample.hits.kind.reshape(-1, 4), 1, axis=1).ravel()
     relabelled = replace(sample, hits=sample.hits._replace(kind=kinds))
     for view, is_blind in ("event", True), ("objects", True), ("truth", False):
-        seen = BASELINES[baselines_for(view)[-1]]
-        assert np.array_equal(seen(sample), seen(relabelled)) == is_blind
+        parts = BASELINES[baselines_for(view)[-1]]
+        assert (
+            all(np.array_equal(seen(sample), seen(relabelled), equal_nan=True) for seen in parts) == is_blind
+        )
     with pytest.raises(InputError, match="need four in each event"):
         bottom_variables(toy)

@@ -33,9 +33,10 @@ def test_an_empty_event_gets_a_score(trained):
     assert -1 < trained.scores(empty)[0] < 1 and trained.scores(empty[:0]).shape == (0,)
 
 
-def test_a_stopped_run_ends_as_if_it_had_not_stopped(toy, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("model", "last_rate"), [("simple", 0.001 * 0.9**2), ("graph", 0.005 * 0.75**2)])
+def test_a_stopped_run_ends_as_if_it_had_not_stopped(model, last_rate, toy, tmp_path, monkeypatch):
     sample, schedule, path = toy[::4], Schedule(epochs=3, batch_size=10), tmp_path / "run.tagger"
-    expected, whole = train(sample, "simple", schedule, device="cpu")
+    expected, whole = train(sample, model, schedule, device="cpu")
 
     def stop(progress):
         if progress.step == 5:
@@ -43,16 +44,16 @@ def test_a_stopped_run_ends_as_if_it_had_not_stopped(toy, tmp_path, monkeypatch)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(training, "_CHECKPOINT_SECONDS", -1)
-        train(sample, "simple", schedule, checkpoint=path, device="cpu", report=stop)
+        train(sample, model, schedule, checkpoint=path, device="cpu", report=stop)
     steps = []
     _, resumed = train(
-        sample, "simple", schedule, checkpoint=path, device="cpu", report=lambda run: steps.append(run.step)
+        sample, model, schedule, checkpoint=path, device="cpu", report=lambda run: steps.append(run.step)
     )
     assert steps[0] == 6 and resumed.history == whole.history
     np.testing.assert_array_equal(load_tagger(path, "cpu").capsules(toy[:9]), expected.capsules(toy[:9]))
-    assert load_checkpoint(path)[1]["optimiser"]["param_groups"][0]["lr"] == pytest.approx(0.001 * 0.9**2)
+    assert load_checkpoint(path)[1]["optimiser"]["param_groups"][0]["lr"] == pytest.approx(last_rate)
     with pytest.raises(InputError, match="another sample"):
-        train(toy[1::4], "simple", schedule, checkpoint=path)
+        train(toy[1::4], model, schedule, checkpoint=path)
 
 
 def test_training_stops_early_and_keeps_the_best_epoch(toy):
@@ -95,15 +96,18 @@ def test_three_threads_match_one_and_are_left_as_they_were(toy):
     np.testing.assert_allclose(capsules, expected, atol=1e-4)
 
 
-@pytest.mark.parametrize("model", ["pooling", "conv", "rings"])
-def test_onnx_runtime_gives_the_same_scores(model, toy, tmp_path):
-    tagger, _ = train(toy[::5], Architecture(model, "event"), Schedule(epochs=1, batch_size=8), device="cpu")
+@pytest.mark.parametrize(
+    ("model", "view"),
+    [("pooling", "event"), ("conv", "event"), ("rings", "event"), ("deep-sets", "event-graph")],
+)
+def test_onnx_runtime_gives_the_same_scores(model, view, toy, tmp_path):
+    tagger, _ = train(toy[::5], Architecture(model, view), Schedule(epochs=1, batch_size=8), device="cpu")
     tagger.export_onnx(tmp_path / "tagger.onnx")
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(tmp_path / "tagger.onnx", options)
     for events in toy[::29], toy[:1]:
-        score, _, capsules = session.run(None, {"images": draw(events)})
+        score, _, capsules = session.run(None, {"images": draw(events, view)})
         np.testing.assert_allclose(score, tagger.scores(events), atol=1e-5)
         np.testing.assert_allclose(capsules, tagger.capsules(events), atol=1e-5)
 
