@@ -1,8 +1,10 @@
 """Convolutions that are periodic in φ, and stacks of them that use an image's sparsity."""
 
+import math
 from collections.abc import Callable
 from typing import Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -11,6 +13,11 @@ from clustergym.capsnets.networks.sparse import SparseMaps, convolve, sparse_map
 from clustergym.core.errors import InputError
 
 Scale = Callable[[Tensor], Tensor]
+
+
+#: The sparse route pays while at most this share of the sites differs from the background: in an image of one
+#: map, whose dense convolution is cheap, and in the maps of later layers.
+_CROWDED_IMAGE, _CROWDED_MAPS = 0.02, 0.4
 
 
 def _unscaled(pixels: Tensor) -> Tensor:
@@ -63,7 +70,8 @@ class ConvolutionStack(nn.Module):
     """Convolutions with a ReLU between them, after `margin` rows of zeros at each end in η.
 
     `scale` is applied first, to each pixel, and must leave zero as it is.
-    While `compiled` is set, images on the CPU take the sparse route, which gives the same numbers.
+    While `compiled` is set, images on the CPU take the sparse route, which gives the same numbers, for as
+    many layers as it is the quicker.
     """
 
     def __init__(
@@ -76,14 +84,25 @@ class ConvolutionStack(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         if self.margin:
             images = functional.pad(images, (0, 0, self.margin, self.margin))
-        # The gradient of an image is not sparse.
-        if self.compiled and images.is_cpu and not images.requires_grad:
-            maps = sparse_maps(images)
-            maps = maps._replace(values=self.scale(maps.values))
-            for depth, layer in enumerate(self.layers):
-                assert isinstance(layer, Convolution)
-                maps = layer.sparse(maps.relu() if depth else maps)
-            return maps.dense()
-        for depth, layer in enumerate(self.layers):
+        is_tuned = self.compiled and images.is_cpu
+        images, done = self._while_sparse(images) if is_tuned else (images, 0)
+        for depth, layer in enumerate(self.layers[done:], done):
             images = layer(images.relu() if depth else self.scale(images))
+            if is_tuned:  # or every layer would reorder its maps twice
+                images = images.contiguous(memory_format=torch.channels_last)
         return images
+
+    def _while_sparse(self, images: Tensor) -> tuple[Tensor, int]:
+        """The maps after the layers that took the sparse route, and their number."""
+        most = _CROWDED_IMAGE * images.numel()
+        # The gradient of an image is not sparse.
+        if images.requires_grad or np.count_nonzero(images.numpy() != 0) > most:
+            return images, 0
+        maps = sparse_maps(images)
+        maps = maps._replace(values=self.scale(maps.values))
+        for depth, layer in enumerate(self.layers):
+            assert isinstance(layer, Convolution)
+            if depth and len(maps.sites) > _CROWDED_MAPS * math.prod(maps.shape):
+                return maps.dense(), depth
+            maps = layer.sparse(maps.relu() if depth else maps)
+        return maps.dense(), len(self.layers)

@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 import torch
@@ -7,6 +9,7 @@ from scipy.signal import correlate
 from scipy.special import softmax
 
 from clustergym.capsnets import Architecture, draw
+from clustergym.capsnets.networks import convolutions
 from clustergym.capsnets.networks.capsules import SQUASHES, Decoder, margin_loss, route
 from clustergym.capsnets.networks.convolutions import Convolution, ConvolutionStack, OverlayConvolution
 from clustergym.capsnets.networks.models import MODELS
@@ -99,9 +102,23 @@ def test_sparse_convolutions_equal_dense_ones(seed, first, second, columns, fill
         ConvolutionStack(Convolution(2, 4, *first), Convolution(4, 3, *second), margin=seed % 3)
     )
     images = torch.randn(3, 2, 19, columns) * (torch.rand(3, 2, 19, columns) < filled)
-    sparse = outputs_and_gradients(stack, stack(images))
+    routes = [outputs_and_gradients(stack, stack(images))]
+    for crowded_maps in 0, 1:  # sparse for one layer, and for all
+        with patch.multiple(convolutions, _CROWDED_IMAGE=1, _CROWDED_MAPS=crowded_maps):
+            routes.append(outputs_and_gradients(stack, stack(images)))
     stack.compiled = False
-    torch.testing.assert_close(sparse, outputs_and_gradients(stack, stack(images)), atol=1e-3, rtol=1e-4)
+    torch.testing.assert_close(
+        routes, [outputs_and_gradients(stack, stack(images))] * 3, atol=1e-3, rtol=1e-4
+    )
+
+
+@pytest.mark.parametrize(("step", "sparse_layers"), [(40, 2), (8, 1), (2, 0)])
+def test_crowded_maps_leave_the_sparse_route(step, sparse_layers):
+    images = torch.zeros(1, 1, 40, 40)
+    images[..., 4::step, 4::step] = 1
+    with patch.object(convolutions, "convolve", wraps=convolutions.convolve) as sparse:
+        ConvolutionStack(Convolution(1, 2, 7), Convolution(2, 2, 3))(images)
+    assert sparse.call_count == sparse_layers
 
 
 @pytest.mark.parametrize(("model", "view"), [(name, view) for name in MODELS for view in MODELS[name].views])
