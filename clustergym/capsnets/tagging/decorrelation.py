@@ -11,7 +11,8 @@ from scipy.special import expit
 
 #: The ranks whose scores are kept: finest in the tails, where cuts are made.
 _RANKS = np.concatenate([[0], expit(np.linspace(-4, 7, 45)), [1]])
-_JETS_A_CELL, _JETS_A_STRIP, _MOST_CELLS, _MOST_STRIPS = 150, 15_000, 100, 6
+_JETS_A_CELL, _JETS_A_STRIP, _MOST_CELLS, _MOST_STRIPS = 125, 6500, 100, 14
+_AT_ONCE = 20_000
 
 
 def _shares(values: np.ndarray, size: int, most: int) -> list[np.ndarray]:
@@ -56,10 +57,12 @@ class Decorrelation(NamedTuple):
 
     def ranks(self, scores: np.ndarray, jets: np.ndarray) -> np.ndarray:
         """From 0 to 1, and uniform for the background."""
-        ranks = np.zeros(len(scores))
+        blocks = (slice(start, start + _AT_ONCE) for start in range(0, max(len(scores), 1), _AT_ONCE))
+        return np.concatenate([_rank_among(scores[own], self._marks_at(jets[own])) for own in blocks])
+
+    def _marks_at(self, jets: np.ndarray) -> np.ndarray:
+        marks = np.zeros((len(jets), len(_RANKS)))
         for share, masses, table in zip(np.eye(len(self.pts)), self.masses, self.marks, strict=True):
-            counts = np.interp(jets[:, 0], self.pts, share)
-            own = np.flatnonzero(counts)
-            marks = np.column_stack([np.interp(jets[own, 3], masses, column) for column in table.T])
-            ranks[own] += counts[own] * _rank_among(scores[own], marks)
-        return ranks
+            in_strip = np.column_stack([np.interp(jets[:, 3], masses, column) for column in table.T])
+            marks += np.interp(jets[:, 0], self.pts, share)[:, None] * in_strip
+        return marks
