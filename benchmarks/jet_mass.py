@@ -32,9 +32,10 @@ from clustergym.agents.families.task import Report
 from clustergym.cli.evaluate import print_report
 from clustergym.core.figures import saved_figure
 from clustergym.core.ragged import offsets_of
+from clustergym.envs.jets.jet_mass.env import without_masses
 from clustergym.jets import Events, cluster_jets, overlay, puppi_weights, read_events, with_tracks
 from clustergym.jets.events import totals
-from clustergym.jets.groomers import puppi, puppi_columns, soft_drop, softkiller
+from clustergym.jets.groomers import TRACK_GROOMERS, puppi, puppi_columns, soft_drop, softkiller
 from clustergym.jets.kinematics import directions, from_columns, pseudorapidity, transverse_momentum
 from clustergym.jets.pileup.large_jets import (
     MIN_PT,
@@ -180,6 +181,20 @@ def other_trackers() -> None:
         _print_table(f"top jets, 50 collisions, efficiency {efficiency:.0%}", jets, measured)
 
 
+def massless() -> None:
+    """As most detectors' files have them. The truth is then that of the massless particles."""
+    pool = without_masses(minimum_bias_events(seed=2))
+    for kind in "top", "W":
+        events = without_masses(hard_events(kind)[:1000])
+        jets = contained(
+            jets_under_pileup(events, pool, 50, annotate=puppi_columns), events, SAMPLES[kind][1]
+        )
+        measured = {"agent": Tuned("", agent_masses(TRACKS, jets))}
+        for name in "PUPPI", "PUPPI + sure pT":
+            measured[name] = best_setting(TRACK_GROOMERS[name](jets, RADIUS), true_masses(jets))
+        _print_table(f"massless {kind} jets, 50 collisions", jets, measured)
+
+
 def cms() -> None:
     """Against the stored AK8 masses, with CMS's energy correction undone."""
     file = DATA / "events/root/pfnano.root"
@@ -276,4 +291,4 @@ def speed() -> None:
 
 
 if __name__ == "__main__":
-    run_parts(tracks, blind, stability, radii, qcd, picture, other_trackers, cms, safety, speed)
+    run_parts(tracks, blind, stability, radii, qcd, picture, other_trackers, massless, cms, safety, speed)

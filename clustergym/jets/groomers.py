@@ -19,6 +19,8 @@ from clustergym.jets.substructure.lund import spine_of
 #: The mass of every jet, by the words for a setting.
 Masses = dict[str, np.ndarray]
 _GHOST_SPACING = 0.1
+#: In GeV: a lighter particle is taken for a photon.
+PHOTON_MASS = 0.07
 
 
 def soft_drop(
@@ -122,11 +124,15 @@ GROOMERS: dict[str, Callable[[Events, float], Masses]] = {
 }
 
 
-def weighted_masses(jets: Events, weights: np.ndarray) -> np.ndarray:
-    """Each jet's mass, with each particle's four-momentum scaled by its weight."""
+def _weighted_totals(jets: Events, weights: np.ndarray) -> np.ndarray:
     rows = np.flatnonzero(weights)
     owner, scaled = np.searchsorted(jets.offsets, rows, "right") - 1, jets.momenta[rows].T * weights[rows]
-    return invariant_mass(np.column_stack([np.bincount(owner, axis, len(jets)) for axis in scaled]))
+    return np.column_stack([np.bincount(owner, axis, len(jets)) for axis in scaled])
+
+
+def weighted_masses(jets: Events, weights: np.ndarray) -> np.ndarray:
+    """Each jet's mass, with each particle's four-momentum scaled by its weight."""
+    return invariant_mass(_weighted_totals(jets, weights))
 
 
 def charged_softkiller(
@@ -184,6 +190,26 @@ def puppi(
     return {words: weighted_masses(few, weights) for words, few, weights in settings}
 
 
+def puppi_by_mass(jets: Events, radius: float) -> Masses:
+    """PUPPI with a sure pT, and with one pair of cuts for photons and another for hadrons."""
+    is_photon, masses = invariant_mass(jets.momenta) < PHOTON_MASS, {}
+    kinds = (
+        (jets.keep(is_photon), (0.1, 0.3, 0.6, 1.2), (1, 1.5, 2, 3, 5)),
+        (jets.keep(~is_photon), (0.6, 1.2, 2, 3), (3, 5, 10)),
+    )
+    for shape in _SHAPES:
+        photons, hadrons = (
+            {
+                words.partition("0.1, ")[2]: _weighted_totals(few, weights)
+                for words, few, weights in _puppi_settings(own, [shape], [0.1], *cuts)
+            }
+            for own, *cuts in kinds
+        )
+        for one, other in itertools.product(photons, hadrons):
+            masses[f"{shape}; photons {one}; hadrons {other}"] = invariant_mass(photons[one] + hadrons[other])
+    return masses
+
+
 def puppi_soft_drop(jets: Events, radius: float) -> Masses:
     """PUPPI, on a smaller grid, then soft drop."""
     settings = _puppi_settings(jets, ["cone 0.3, power 2"], [0.1], (0.6, 1.4, 2.3), (4, 10))
@@ -203,5 +229,6 @@ TRACK_GROOMERS: dict[str, Callable[[Events, float], Masses]] = {
     "CHS + SoftKiller": charged_softkiller,
     "PUPPI": puppi,
     "PUPPI + sure pT": functools.partial(puppi, min_weights=(0.1,), sure_pts=(2, 3, 4, 6, 10, 20)),
+    "PUPPI by mass": puppi_by_mass,
     "PUPPI + soft drop": puppi_soft_drop,
 }

@@ -41,9 +41,20 @@ def test_the_jet_is_the_primary_tracks_plus_the_weighted_rest(env):
     paid[max(paid)] += min(abs(mass / truth - 1), 1)
     for row, reward in paid.items():
         weight, stake = weights[row], seen[row][0]
-        assert reward == pytest.approx(
-            stake * weight * (2.16 * jet.per_particle["hard"][row] - weight), abs=1e-6
-        )
+        gain = 2.16 * jet.per_particle["hard"][row] - weight
+        assert reward == pytest.approx(stake * weight * gain, abs=1e-6)
+
+
+def test_masses_are_shown_only_where_the_particles_have_them():
+    env = gym.make("JetMassTracks-v0", massless=0.5).unwrapped
+    columns = [env.features.index(name) for name in ("has_masses", "photon", "mass")]
+    for index, known in (6, 2), (7, 0):
+        jet = env.sample[[index]]
+        seen = episode(env, jet, np.zeros(len(jet.momenta), int))[1]
+        masses = invariant_mass(jet.momenta[list(seen)])
+        expected = known * np.column_stack([masses**0, masses < 0.07, masses.clip(0, 1)])
+        np.testing.assert_allclose(np.array(list(seen.values()))[:, columns], expected, atol=1e-5)
+        assert (masses.max() > 0.4) == bool(known)
 
 
 def test_neither_truth_nor_order_nor_earlier_weights_reach_the_observations(env):

@@ -64,6 +64,11 @@ _WEIGHTING_DQN = _GROOMING_DQN | {
     "updates_per_step": 1 / 512,
     "buffer_size": 500_000,
 }
-_WEIGHTING = replace(_GROOMING, settings=IMITATION_SETTINGS | {"dqn": _WEIGHTING_DQN})
+_WEIGHTING = replace(
+    _GROOMING,
+    settings=IMITATION_SETTINGS | {"dqn": _WEIGHTING_DQN},
+    # Most detectors' files give neutral particles no mass.
+    training_options=lambda files, reading: _grooming_options(files, reading) | {"massless": 0.3},
+)
 
 TASKS = {"JetMass-v0": _GROOMING, "JetMassTracks-v0": _WEIGHTING}

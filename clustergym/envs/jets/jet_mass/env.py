@@ -54,6 +54,14 @@ def _sample(
     return jets
 
 
+def without_masses(jets: Events, share: float = 1.0) -> Events:
+    """The same jets, but that in this share of them, evenly spread, each particle's energy is its |p|."""
+    chosen = np.repeat(np.diff(np.floor(np.arange(len(jets) + 1) * share)) > 0, jets.counts)
+    momenta = jets.momenta.copy()
+    momenta[chosen, 3] = np.linalg.norm(momenta[chosen, :3], axis=1)
+    return jets.changed(momenta)
+
+
 @functools.cache
 def _default_sample(tracks: bool) -> Events:
     return _sample((None, None, None), (RADIUS,), MIN_PT, 0, tracks)
@@ -131,6 +139,8 @@ class JetMassEnv(JetEnv):
     | `forward` | 2 abs(y) - 4 at the rapidity y, held from 0 to 3 |
     | `share` | 4 (l + 1) / (l + 1 + k), with l and k as below |
     | `share_around`, `share_far` | 4 times the primary tracks' share of the two sums over tracks, before L |
+    | `has_masses` | 2 if some untracked particle below 30 GeV in energy has a mass above 0.4 GeV |
+    | `photon`, `mass` | `has_masses` if the mass m is below 0.07 GeV, and `has_masses` times min(m, 1) |
     | `pt`, `rho`, `threshold` | L(pT / 0.2), L(rho / 20) and L(t) |
     | `activity` | L(8 a), where a is the share of the event's 12 x 16 patches that hold a primary track |
     | `lone` | L(l / 4), where l = Σ 1 / (1 + (f / 3000)²) over primary tracks, of raw `primary_flow` f |
@@ -148,6 +158,7 @@ class JetMassEnv(JetEnv):
     | `minimum_bias` | The events that they are drawn from; default the shipped ones |
     | `pileup_seed` | Fixes the overlay; default 0 |
     | `radius`, `min_pt` | Of the anti-kt jets; default 0.8, or a list to take in turn, and 300 GeV |
+    | `massless` | The share of the jets whose particles lose their masses, as in a detector; default 0 |
     | `shaping` | Default 1; with 0, only the last step pays |
     | `n_slots` | 3 to 64, default 3; with tracks 2 to 64, default 10 |
     | `tracks` | True in `JetMassTracks-v0` |
@@ -176,6 +187,7 @@ class JetMassEnv(JetEnv):
         pileup_seed: int = 0,
         radius: float | Sequence[float] = RADIUS,
         min_pt: float = MIN_PT,
+        massless: float = 0.0,
         shaping: float = 1.0,
         n_slots: int | None = None,
         tracks: bool = False,
@@ -197,6 +209,8 @@ class JetMassEnv(JetEnv):
         self.sample = (
             _default_sample(self.tracks) if is_default else _sample(sources, *cuts, self.tracks, annotate)
         )
+        if real_number("massless", massless, 0, 1):
+            self.sample = without_masses(self.sample, massless)
 
     def _order(self, rng: int, options: dict[str, Any]) -> Order:
         sample = self.sample

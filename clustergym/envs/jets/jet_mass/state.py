@@ -31,6 +31,7 @@ class Grooming(NamedTuple):
             axis_azimuth=np.float64,
             n_sources=np.int64,
             lone=np.float64,  # primary tracks away from the prongs
+            has_masses=np.float64,  # 1 or 0
             in_hand=np.int64,
             shaping=np.float64,
             true_mass=np.float64,

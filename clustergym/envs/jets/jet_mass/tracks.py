@@ -13,6 +13,7 @@ from clustergym.envs.jets.jet_mass.state import (
     find_axis,
     from_axis,
     leverage,
+    mass_of,
     open_grooming,
     standing_out,
     weigh_truth,
@@ -20,9 +21,20 @@ from clustergym.envs.jets.jet_mass.state import (
 from clustergym.envs.slots import START, open_slots, show_nothing
 from clustergym.jets.engine.recombination import BEAM, DROP, apply, is_current, load, open_engine
 from clustergym.jets.events import OTHER, PRIMARY, UNTRACKED
+from clustergym.jets.groomers import PHOTON_MASS
 
 _OF_SLOT = ("linear", "square")
-_PLAIN = ("stands_out", "off_axis", "forward", "share", "share_around", "share_far")
+_PLAIN = (
+    "stands_out",
+    "off_axis",
+    "forward",
+    "share",
+    "share_around",
+    "share_far",
+    "has_masses",
+    "photon",
+    "mass",
+)
 _SQUASHED = ("pt", "rho", "threshold", "activity", "lone", "pileup_tracks")
 _SUMS = tuple(
     f"{group}_{scale}"
@@ -35,6 +47,8 @@ _FIRST_SQUASHED, _FIRST_SUM = FEATURES.index(_SQUASHED[0]), FEATURES.index(_SUMS
 N_WEIGHTS = 10
 #: Above 1, so that a particle that is all but certain is kept whole, and a clean jet is left alone.
 _HARD_PAY = 1.08
+#: In GeV. A kaon or a neutron of less energy, where rounding fakes no mass, shows that masses are given.
+_KAON_MASS, _PRECISE_ENERGY = 0.4, 30.0
 #: Nothing is merged, so the engine is spared its search for neighbours.
 _NO_REACH = 1e-9
 #: A primary track counts as lone below about this flow, which a 300 GeV prong gives at ΔR = 0.3.
@@ -54,6 +68,12 @@ def _settle(dynamics: np.ndarray, particle: int, weight: float) -> None:
     for axis in range(4):
         jet.finished[axis] += weight * open_engine(jet.engine).momenta[4 * particle + axis]
     apply(jet.engine, particle, np.int64(BEAM if weight else DROP))
+
+
+@inlined
+def _own_mass(engine: np.ndarray, particle: int) -> float:
+    momenta, at = open_engine(engine).momenta, 4 * particle
+    return mass_of(momenta[at], momenta[at + 1], momenta[at + 2], momenta[at + 3])
 
 
 @subroutine
@@ -80,7 +100,7 @@ def _list_sources(dynamics: np.ndarray, vertex: np.ndarray) -> None:
 def load_tracked(state: np.ndarray, address: int, _: np.ndarray) -> tuple[float, bool]:
     (particles, hard, vertex), dynamics = read_order(state, address), open_slots(state).dynamics
     jet = open_grooming(dynamics)
-    jet.head.in_hand = 0
+    jet.head.in_hand, jet.head.has_masses = 0, 0.0
     if load(jet.engine, particles, _NO_REACH, 0.0):
         find_axis(dynamics, particles)
         _list_sources(dynamics, vertex)
@@ -88,6 +108,8 @@ def load_tracked(state: np.ndarray, address: int, _: np.ndarray) -> tuple[float,
         for row in range(len(particles)):
             if vertex[row] != UNTRACKED and is_current(jet.engine, row):
                 _settle(dynamics, row, 1.0 if vertex[row] == PRIMARY else 0.0)
+            elif particles[row, 3] < _PRECISE_ENERGY and _own_mass(jet.engine, row) > _KAON_MASS:
+                jet.head.has_masses = 1.0
     return 0.0, False
 
 
@@ -123,6 +145,8 @@ def _describe_hand(dynamics: np.ndarray, row: np.ndarray) -> None:
         _share(head.lone + 1, n_pileup),
     )
     plain[4], plain[5] = _share(sums[2], sums[6]), _share(sums[3], sums[7])
+    mass, known = _own_mass(jet.engine, head.in_hand), 2 * head.has_masses
+    plain[6], plain[7], plain[8] = known, known * (mass < PHOTON_MASS), known * min(mass, 1.0)
     raw = row[_FIRST_SQUASHED:]
     raw[0], raw[1], raw[2] = pt / 0.2, head.rho / 20, head.threshold
     raw[3], raw[4], raw[5] = 8 * head.activity, head.lone / 4, n_pileup / 40
