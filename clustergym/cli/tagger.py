@@ -116,6 +116,9 @@ def prepare(
     selection: Annotated[str, typer.Option(help=_SELECTION)] = "dijet",
     signal: Annotated[str | None, typer.Option(help="The signal's label; by default the first.")] = None,
     detector: FileDetector = "auto",
+    weighted: Annotated[
+        bool, typer.Option("--weighted/--unweighted", help="Keep the events' weights.")
+    ] = True,
     drop_repeats: Annotated[
         bool, typer.Option("--drop-repeats", help="Keep one copy of each event.")
     ] = False,
@@ -138,7 +141,13 @@ def prepare(
         labels[path] = label or None
     refuse_overwriting(list(map(Path, labels)), output)
     sample = pipeline.prepare(
-        labels, selection, detector=detector, seed=seed, drop_repeats=drop_repeats, **reading
+        labels,
+        selection,
+        detector=detector,
+        weighted=weighted,
+        seed=seed,
+        drop_repeats=drop_repeats,
+        **reading,
     )
     _save_sample(sample if signal is None else sample.with_signal(signal), output, as_json)
 
@@ -151,7 +160,7 @@ def train(
         str | None,
         typer.Option(
             help="graph (the best), graph-unrouted, deep-sets; "
-            "or on images pooling (the default), conv, simple, jet, tth, rings or cnn."
+            "or on images pooling (the default for events), conv, simple, jet, tth, rings or cnn."
         ),
     ] = None,
     view: Annotated[
@@ -181,7 +190,7 @@ def train(
     events, architecture = capsnets.load_sample(sample), None
     first = capsnets.load_tagger(start, "cpu") if start else None
     if not start or (model, view, squash, hidden_capsules) != (None, "", "linear", 0):
-        model = model or "pooling"
+        model = model or ("graph" if events.selection == "constituents" else "pooling")
         architecture = capsnets.Architecture(
             model, view or usual_view(model, events.selection), squash, hidden_capsules
         )

@@ -109,6 +109,12 @@ def test_pretraining_writes_a_small_tagger_that_can_be_fine_tuned(folder, tmp_pa
     assert (tuned.architecture, tuned.classes[0]) == (load_tagger(path).architecture, "$^top$")
 
 
+def test_the_top_tagger_does_not_take_whole_events_for_jets(folder):
+    assert not any(
+        row["selected"] for row in run("predict", "top", folder / "wide.parquet", "--json")["table"]
+    )
+
+
 def test_no_command_replaces_an_input_or_a_trained_tagger(folder, tmp_path):
     trained = (folder / "toy.tagger").read_bytes()
     (tmp_path / "roc.png").write_bytes(trained)

@@ -101,10 +101,14 @@ def predictions(
         sample = load_sample(path)
         batches = [(sample, np.ones(len(sample), bool))]
     else:
-        batches = read_batches(path, tagger.selection, detector=detector, seed=seed, **reading)
+        batches = read_batches(
+            path, tagger.selection, detector=detector, weighted=False, seed=seed, **reading
+        )
     names, first = ["selected", "score", *(f"length_{name}" for name in tagger.classes)], 0
     for batch, passed in batches:
         lengths = tagger.lengths(batch)
+        if tagger.selection == "constituents" and tagger.calibration:  # which has no cuts to fail
+            passed = ~np.any([~passed, *tagger.calibration.coverage.outside(batch).values()], axis=0)
         columns = passed.astype(int), tagger.scores_of(lengths, batch, estimator, decorrelate), *lengths.T
         for event, row in enumerate(zip(*(column.tolist() for column in columns), strict=True), first):
             yield {"event": event} | {name: round(value, 7) for name, value in zip(names, row, strict=True)}

@@ -11,12 +11,16 @@ from clustergym.capsnets.networks.convolutions import ConvolutionStack
 
 
 class Recipe(NamedTuple):
-    """The learning rate falls by `decay` each epoch. `scored_at_once` is the batch outside training."""
+    """The learning rate falls by `decay` each epoch. `scored_at_once` is the batch outside training.
+
+    Below `least_batch`, the learning rate shrinks with the batch.
+    """
 
     learning_rate: float = 0.001
     decay: float = 0.9
     batch_size: int = 32
     scored_at_once: int = 32
+    least_batch: int = 1
 
 
 class Network(nn.Module):

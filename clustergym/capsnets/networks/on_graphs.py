@@ -16,7 +16,9 @@ _SHARPNESS = 10.0
 
 
 class _OnGraphs(Network):
-    recipe = Recipe(0.005, 0.75, 64, 128)
+    recipe = Recipe(
+        0.005, 0.75, 64, 128, least_batch=64
+    )  # Muon's steps on a few events' noise kill the ReLUs
 
     def __init__(self, size: GraphSize) -> None:
         super().__init__()

@@ -159,11 +159,14 @@ def read_batches(
     *,
     detector: str = "auto",
     label: str | None = None,
+    weighted: bool = True,
     seed: int = 0,
     **reading: Any,
 ) -> Iterator[tuple[Sample, np.ndarray]]:
     """As `read_sample`, but every event, in batches, each with the mask of those that pass."""
     for batch in stream_events(path, _FILE_BATCH, **reading):
+        if not weighted:
+            batch.per_event.pop("weight", None)
         has_ids = "pdg_id" in batch.per_particle
         usual = "simple" if has_ids and parsed_selection(selection)[0] != "constituents" else "none"
         used = usual if detector == "auto" else one_of("detector", detector, DETECTORS)
@@ -182,6 +185,7 @@ def read_sample(
     *,
     detector: str = "auto",
     label: str | None = None,
+    weighted: bool = True,
     seed: int = 0,
     **reading: Any,
 ) -> Sample:
@@ -193,6 +197,7 @@ def read_sample(
         detector: "simple", "flow", "delphes" or "none". With "auto", particles that have PDG ids go through
             the simple calorimeter unless they are "constituents", and all else is taken for towers.
         label: the events' class. By default they are labelled as the file labels them, or by its name.
+        weighted: whether to keep the file's event weights.
         seed: of the detector.
         **reading: options of `read_events`, such as `collection` and `limit`.
 
@@ -202,7 +207,9 @@ def read_sample(
     Example:
         >>> sample = read_sample("delphes.root", "jet", label="top", limit=1000)
     """
-    batches = read_batches(path, selection, detector=detector, label=label, seed=seed, **reading)
+    batches = read_batches(
+        path, selection, detector=detector, label=label, weighted=weighted, seed=seed, **reading
+    )
     sample = join([batch.passing(passed) for batch, passed in batches])
     if not len(sample):
         raise InputError(f"{path}: no event passes the {selection} selection")
@@ -221,6 +228,7 @@ def prepare(
     *,
     detector: str = "auto",
     seed: int = 0,
+    weighted: bool = True,
     drop_repeats: bool = False,
     **reading: Any,
 ) -> Sample:
@@ -229,8 +237,10 @@ def prepare(
 
     def read(path: str, label: str | None) -> Sample:
         if not is_sample_file(path):
-            return read_sample(path, selection, detector=detector, label=label, seed=seed, **reading)
-        stored = load_sample(path)
+            return read_sample(
+                path, selection, detector=detector, label=label, weighted=weighted, seed=seed, **reading
+            )
+        stored = load_sample(path) if weighted else replace(load_sample(path), weights=np.empty(0))
         return stored if label is None else stored.relabelled([label] * len(stored))
 
     sample = join([read(path, label) for path, label in files.items()])

@@ -9,8 +9,9 @@ from clustergym.capsnets.samples.sample import Sample
 
 #: A range ends at the last thousandth of the training jets, and this factor beyond.
 _TAIL, _MARGIN = 0.001, 1.1
-#: One narrow jet is usual. This many with a narrow median are of another radius, or groomed.
-_ENOUGH_JETS = 10
+#: One narrow jet is usual. This many, whose median reach is below this share of the first decile in
+#: training, are of another radius or groomed.
+_ENOUGH_JETS, _NARROW = 10, 0.8
 #: In GeV. A softer constituent's η can be far from the rapidity by which it was clustered.
 _HARD = 2.0
 
@@ -39,19 +40,20 @@ class Coverage(NamedTuple):
     def of(cls, sample: Sample) -> "Coverage":
         *measured, reach = _measured(sample)
         highest = (_MARGIN * np.quantile(own, 1 - _TAIL) for own in measured)
-        return cls(*map(float, (np.floor(measured[0].min()), *highest, 0.8 * np.quantile(reach, 0.1))))
+        return cls(*map(float, (np.floor(measured[0].min()), *highest, _NARROW * np.quantile(reach, 0.1))))
 
     def outside(self, sample: Sample, radius: float | None = None) -> dict[str, np.ndarray]:
         """Each cause that applies to some of the leading jets, with their mask. Their radius may be known."""
         pt, eta, constituents, hard_reach, reach = _measured(sample)
         are_narrow = len(sample) >= _ENOUGH_JETS and np.median(reach) < self.usual_reach
-        are_narrow |= radius is not None and radius < self.usual_reach
+        is_other = radius is not None and not self.usual_reach / _NARROW <= radius <= self.max_reach / _MARGIN
         causes = {
             f"pT below {self.min_pt:.0f} GeV": pt < self.min_pt,
             f"pT above {self.max_pt:.0f} GeV": pt > self.max_pt,
             f"|eta| above {self.max_eta:.1f}": eta > self.max_eta,
             f"more than {self.max_constituents:.0f} constituents": constituents > self.max_constituents,
             f"a constituent more than {self.max_reach:.2f} from the axis": hard_reach > self.max_reach,
-            "a smaller radius, or grooming": are_narrow & (reach < self.usual_reach),
+            "a smaller radius, or grooming": (are_narrow and not is_other) & (reach < self.usual_reach),
+            f"the radius {radius}": np.full(len(sample), is_other),
         }
         return {cause: mask for cause, mask in causes.items() if mask.any()}

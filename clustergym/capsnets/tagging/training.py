@@ -89,6 +89,7 @@ class _Run:
         self.sample = replace(sample, weights=balanced_weights(sample.weights, sample.labels))
         self.schedule, self.ranks, self.learning_rate = schedule, ranks, network.recipe.learning_rate
         batch_size = schedule.batch_size or network.recipe.batch_size
+        self.learning_rate *= min(batch_size / network.recipe.least_batch, 1)
         # What must be the same for one run to go on from another.
         self.identity = {"sample": sample.checksum(), **asdict(architecture), "batch_size": batch_size}
         self.identity |= {

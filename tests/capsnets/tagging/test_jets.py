@@ -99,9 +99,11 @@ def test_it_says_which_jets_it_was_not_trained_on(pt, eta, spread, count, words)
 def test_it_notices_another_radius():
     found = cluster_jets(sample_events("boosted-top")[:30], "antikt", 0.4, min_pt=400)
     bare = [found.events[event][own] for event, jets in enumerate(found) for own in jets.constituents]
-    for narrow in bare, next(jets for jets in found if len(jets)):
-        with pytest.warns(UserWarning, match="a smaller radius"):
-            tag_jets(narrow)
+    with pytest.warns(UserWarning, match="a smaller radius"):
+        tag_jets(bare)
+    for radius in 0.4, 1.0:
+        with pytest.warns(UserWarning, match=f"the radius {radius}"):
+            tag_jets(cluster_jets(found.events[0], "antikt", radius, min_pt=100))
 
 
 def test_fine_tuning_starts_from_the_tagger_and_follows_the_new_labels(jets, sample, toy, tmp_path):

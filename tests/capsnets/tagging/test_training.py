@@ -33,7 +33,9 @@ def test_an_empty_event_gets_a_score(trained):
     assert -1 < trained.scores(empty)[0] < 1 and trained.scores(empty[:0]).shape == (0,)
 
 
-@pytest.mark.parametrize(("model", "last_rate"), [("simple", 0.001 * 0.9**2), ("graph", 0.005 * 0.75**2)])
+@pytest.mark.parametrize(
+    ("model", "last_rate"), [("simple", 0.001 * 0.9**2), ("graph", 0.005 * 0.75**2 * 10 / 64)]
+)
 def test_a_stopped_run_ends_as_if_it_had_not_stopped(model, last_rate, toy, tmp_path, monkeypatch):
     sample, schedule, path = toy[::4], Schedule(epochs=3, batch_size=10), tmp_path / "run.tagger"
     expected, whole = train(sample, model, schedule, device="cpu")

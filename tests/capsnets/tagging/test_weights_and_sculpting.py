@@ -65,7 +65,7 @@ def test_a_files_weights_and_efficiency_reach_the_stored_sample(tmp_path):
     read_sample(tmp_path / "events.parquet").save(tmp_path / "events.sample")
     sample = load_sample(tmp_path / "events.sample")
     assert sample.weights.tolist() == [1, 2, 3, 4] and sample[::2].efficiencies() == {"qcd": 10 / 36}
-    assert len(read_sample(tmp_path / "events.parquet", "none")) == 8
+    assert read_sample(tmp_path / "events.parquet", "none", weighted=False).weights.tolist() == [1] * 8
     own = read_sample(tmp_path / "events.parquet", "Jet, min-pt=20.0, algorithm=antikt")
     assert (own.selection, own.efficiencies()) == ("jet,algorithm=antikt,min_pt=20", {"qcd": 1})
 
