@@ -1,6 +1,6 @@
 """The shipped top tagger on jets that it has not seen.  python -m benchmarks.top_tagger [PART ...]
 
-`aucs` needs Delphes. It and `sculpting` use the jets that `clustergym tagger pretrain` left in ./pretraining,
+`aucs` and `sculpting` need Delphes. They use the jets that `tagger pretrain` left in ./pretraining,
 or else make them. The taggers in that folder, as from `pretrain --model deep-sets`, get rows too.
 """
 
@@ -95,9 +95,15 @@ def aucs() -> None:
 
 
 def sculpting() -> None:
-    for row in evaluate(load_tagger("top", "cpu"), own_jets(), decorrelate=True, figures="runs/top-tagger"):
-        cells = (f"{key} {_cell(row[key], '.3f')}" for key in ("auc", "rejection_50", "window_change"))
-        print(row["tagger"], *cells, sep="; ")
+    own, tagger = own_jets(), load_tagger("top", "cpu")
+    test = own[own.part("test")]
+    pt = test.jets[:, 0, 0]
+    tests = {"own": test, "own, 500 to 700 GeV": test[(pt > 500) & (pt < 700)]}
+    for name, jets in (tests | {name: delphes_jets(name) for name in ("ATLAS", "CMS")}).items():
+        figures = "runs/top-tagger" if name == "own" else None
+        for row in evaluate(tagger, jets, every_event=True, decorrelate=True, figures=figures):
+            keys = (key for key in ("auc", "rejection_50", "window_change") if row[key])
+            print(name, row["tagger"], *(f"{key} {_cell(row[key], '.3f')}" for key in keys), sep="; ")
 
 
 def speed() -> None:

@@ -17,6 +17,8 @@ _PARTICLE_WIDTH, _NODE_WIDTH, _PAIR_WIDTH, _ROUNDS = 48, 96, 32, 3
 TYPES, DIMENSIONS = 4, 8
 #: The steps of routing in each model. One step leaves all couplings equal, which is no routing.
 ROUTINGS = {"graph": 3, "graph-unrouted": 1}
+#: Turns a capsule's length into a logit. The margin loss would stop ranking the surest events.
+SHARPNESS = 10.0
 #: Added to a message from a node that is not there, which the ReLU then silences.
 _ABSENT = -1e4
 
@@ -85,7 +87,7 @@ def _node_states(graphs: Graphs, layers: Layers) -> Array:
     return states
 
 
-def class_capsules(graphs: Graphs, layers: Layers, routings: int) -> Array:
+def routed_capsules(graphs: Graphs, layers: Layers, routings: int) -> Array:
     """(events, classes, dimensions). The nodes' capsules are routed by agreement, with a transform a type."""
     count, classes = TYPES * graphs.nodes.shape[1], layers.transforms.shape[2] // DIMENSIONS
     primary = layers.linear("primary", _node_states(graphs, layers)) * graphs.nodes[..., :1]
@@ -100,3 +102,15 @@ def class_capsules(graphs: Graphs, layers: Layers, routings: int) -> Array:
         result = squash_linear((couplings @ votes)[:, :, 0] * gain)
         guide = guide + result
     return result
+
+
+def class_capsules(graphs: Graphs, layers: Layers, routings: int) -> Array:
+    """`routed_capsules`. Of three classes or more, each has its class's probability as its length.
+
+    Only differences between lengths are trained, so the backgrounds' own could not be added up in a score.
+    """
+    capsules = routed_capsules(graphs, layers, routings)
+    if capsules.shape[1] == 2:
+        return capsules
+    lengths = ((capsules * capsules).sum(-1)[..., None] + 1e-12) ** 0.5
+    return capsules * (layers.softmax(SHARPNESS * lengths, 1) / lengths)

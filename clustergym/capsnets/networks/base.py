@@ -13,7 +13,8 @@ from clustergym.capsnets.networks.convolutions import ConvolutionStack
 class Recipe(NamedTuple):
     """The learning rate falls by `decay` each epoch. `scored_at_once` is the batch outside training.
 
-    Below `least_batch`, the learning rate shrinks with the batch.
+    Below `least_batch`, the learning rate shrinks with the batch. An epoch of fewer than `least_steps` counts
+    in part, or a small sample's run would end before it began.
     """
 
     learning_rate: float = 0.001
@@ -21,6 +22,7 @@ class Recipe(NamedTuple):
     batch_size: int = 32
     scored_at_once: int = 32
     least_batch: int = 1
+    least_steps: int = 1
 
 
 class Network(nn.Module):

@@ -5,20 +5,24 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from clustergym.capsnets.graph_capsules import DIMENSIONS, TYPES, Layers, class_capsules, layer_sizes
+from clustergym.capsnets.graph_capsules import (
+    DIMENSIONS,
+    SHARPNESS,
+    TYPES,
+    Layers,
+    class_capsules,
+    layer_sizes,
+    routed_capsules,
+)
 from clustergym.capsnets.networks.base import Network, Recipe
 from clustergym.capsnets.networks.capsules import lengths
 from clustergym.capsnets.networks.muon import Muon
-from clustergym.capsnets.samples.graphs import NODE_FEATURES, PARTICLE_FEATURES, GraphSize
-
-#: Turns a capsule's length into a logit. The margin loss would stop ranking the surest events.
-_SHARPNESS = 10.0
+from clustergym.capsnets.samples.graphs import NODE_FEATURES, PARTICLE_FEATURES, Graphs, GraphSize
 
 
 class _OnGraphs(Network):
-    recipe = Recipe(
-        0.005, 0.75, 64, 128, least_batch=64
-    )  # Muon's steps on a few events' noise kill the ReLUs
+    # At the full rate, Muon's steps along a few events' noise kill the ReLUs.
+    recipe = Recipe(0.005, 0.75, 64, 128, least_batch=64, least_steps=180)
 
     def __init__(self, size: GraphSize) -> None:
         super().__init__()
@@ -43,12 +47,15 @@ class GraphCapsNet(_OnGraphs):
         self.layers = nn.ModuleDict({name: nn.Linear(*shape) for name, shape in sizes.items()})
         self.transforms = nn.Parameter(0.3 * torch.randn(TYPES, DIMENSIONS, classes * DIMENSIONS))
 
-    def forward(self, images: Tensor) -> Tensor:
+    def _arguments(self, images: Tensor) -> tuple[Graphs, Layers, int]:
         layers = Layers(lambda name, own: self.layers[name](own), torch.relu_, torch.softmax, self.transforms)
-        return class_capsules(self.size.unpacked(images), layers, self.routings)
+        return self.size.unpacked(images), layers, self.routings
+
+    def forward(self, images: Tensor) -> Tensor:
+        return class_capsules(*self._arguments(images))
 
     def logits(self, images: Tensor) -> Tensor:
-        return _SHARPNESS * lengths(self(images))
+        return SHARPNESS * lengths(routed_capsules(*self._arguments(images)))
 
 
 def _dense(*widths: int) -> nn.Sequential:

@@ -138,10 +138,11 @@ class _Run:
     def start_epoch(self) -> list[np.ndarray]:
         """Set the learning rate, and return the batches that are left."""
         epoch = len(self.progress.history)
+        recipe, steps = self.live.network.recipe, self.progress.steps_per_epoch
+        rate = self.learning_rate * recipe.decay ** (epoch * min(steps / recipe.least_steps, 1))
         for optimiser in self.optimisers.values():
-            optimiser.param_groups[0]["lr"] = self.learning_rate * self.live.network.recipe.decay**epoch
+            optimiser.param_groups[0]["lr"] = rate
         order = np.random.default_rng([self.schedule.seed, 0, epoch]).permutation(self.training)
-        steps = self.progress.steps_per_epoch
         return np.array_split(order, steps)[self.progress.step - epoch * steps :]
 
     def learn(self, indices: np.ndarray) -> None:

@@ -32,7 +32,8 @@ def test_routing_follows_the_paper_in_numpy_and_in_torch(model, steps, toy):
             sums = (softmax(logits, axis=1)[..., None] * votes).sum(axis=0) * 4 / 64**0.75
             expected = np.array([squash(own) for own in sums])
             logits += (votes * expected).sum(axis=2)
-        np.testing.assert_allclose(result, expected, atol=1e-5)
+        lengths = np.linalg.norm(expected, axis=1, keepdims=True)
+        np.testing.assert_allclose(result, expected / lengths * softmax(10 * lengths), atol=1e-5)
 
 
 def test_muon_steps_as_torchs_does():
@@ -59,6 +60,8 @@ def test_it_learns_the_width_of_jets(model, toy):
 
 def test_it_learns_the_mass_of_two_b_jets():
     sample = join([toy_tth("near", 1.0, 200), toy_tth("far", 2.5, 200)])
-    tagger, _ = train(sample, Architecture("graph", "truth-graph"), Schedule(3, batch_size=8), device="cpu")
+    tagger, _ = train(
+        sample, Architecture("graph", "truth-graph"), Schedule(6, 6, batch_size=16), device="cpu"
+    )
     test = sample[sample.part("test")]
     assert measure(tagger.lengths(test), test.labels)["auc"]["value"] > 0.95

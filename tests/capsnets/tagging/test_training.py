@@ -34,7 +34,7 @@ def test_an_empty_event_gets_a_score(trained):
 
 
 @pytest.mark.parametrize(
-    ("model", "last_rate"), [("simple", 0.001 * 0.9**2), ("graph", 0.005 * 0.75**2 * 10 / 64)]
+    ("model", "last_rate"), [("simple", 0.001 * 0.9**2), ("graph", 0.005 * 0.75 ** (2 * 3 / 180) * 10 / 64)]
 )
 def test_a_stopped_run_ends_as_if_it_had_not_stopped(model, last_rate, toy, tmp_path, monkeypatch):
     sample, schedule, path = toy[::4], Schedule(epochs=3, batch_size=10), tmp_path / "run.tagger"
