@@ -312,7 +312,11 @@ def _describe(
 
 
 def draw_graphs(events: Events, size: GraphSize) -> np.ndarray:
-    """A row of `size.width` numbers for each event. Events have no padding, and each particle a `kind`."""
+    """A row of `size.width` numbers for each event. Each particle has a `kind`."""
+    if not events.momenta[
+        :, 3
+    ].all():  # padding takes no step of the clustering, and the kernel counts on one
+        events = events.keep(events.momenta[:, 3] > 0)
     rows = np.zeros((len(events), size.width), np.float32)
     steps = recombine(events.momenta, events.offsets, _NESTED if size.nested else _FLAT)
     kinds = events.per_particle["kind"].astype(np.int64)

@@ -60,8 +60,6 @@ def test_it_learns_the_width_of_jets(model, toy):
 
 def test_it_learns_the_mass_of_two_b_jets():
     sample = join([toy_tth("near", 1.0, 200), toy_tth("far", 2.5, 200)])
-    tagger, _ = train(
-        sample, Architecture("graph", "truth-graph"), Schedule(6, 6, batch_size=16), device="cpu"
-    )
+    tagger, _ = train(sample, Architecture("graph", "truth-graph"), Schedule(16, patience=16), device="cpu")
     test = sample[sample.part("test")]
     assert measure(tagger.lengths(test), test.labels)["auc"]["value"] > 0.95

@@ -71,6 +71,11 @@ def test_a_graph_ignores_order_padding_and_a_turn_about_the_beam(seed, count):
     np.testing.assert_allclose(*graphs.pairs.sum(axis=(1, 2)), rtol=1e-3, atol=0.1)
 
 
+def test_a_particle_too_soft_for_float32_is_left_out():
+    sample = select(as_events([massless([300, 1e-200], 0, [0, 1]), massless(300, 0, 0)]), "constituents")[0]
+    np.testing.assert_array_equal(*draw(sample, "jet-graph"))
+
+
 def test_each_view_shows_no_more_than_its_scope(tops):
     events = toy_tth("near", 1.0, 3)
     tags = {

@@ -113,7 +113,7 @@ def test_fine_tuning_starts_from_the_tagger_and_follows_the_new_labels(jets, sam
     assert tuned.classes == ("top", "qcd") and tuned.checksum() != start.checksum()
     assert np.corrcoef(scores, start.scores(sample))[0, 1] > 0.95
     narrow = toy.with_signal("narrow")  # which the top tagger ranks the wrong way
-    other, _ = train(narrow, None, Schedule(3, batch_size=2), start=start, device="cpu")
+    other, _ = train(narrow, None, Schedule(12, patience=12), start=start, device="cpu")
     test = narrow[narrow.part("test")]
     before, after = (roc_auc_score(test.labels == 0, own.scores(test)) for own in (start, other))
     assert before < 0.5 and after > 0.9
