@@ -89,13 +89,11 @@ class _Tagging:
         self.causes: Counter[str] = Counter()
 
     def add_to(self, found: Any, radius: float | None) -> None:
-        import numpy as np
-
+        from clustergym.capsnets.tagging.coverage import in_range
         from clustergym.jets.substructure.sources import constituents_of
 
         scores, causes = self.tagger.tagged(constituents_of(found, {}), radius)
-        outside = np.any([np.zeros(len(scores), bool), *causes.values()], axis=0)
-        found.per_jet |= {"score": scores, "in_range": (~outside).astype(np.int8)}
+        found.per_jet |= {"score": scores, "in_range": in_range(causes, len(scores)).astype("int8")}
         self.causes.update({cause: int(mask.sum()) for cause, mask in causes.items()})
 
 

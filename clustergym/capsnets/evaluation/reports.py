@@ -11,6 +11,7 @@ from clustergym.capsnets.evaluation import performance, plots
 from clustergym.capsnets.evaluation.trees import baseline_lengths, baselines_for
 from clustergym.capsnets.samples.sample import Sample, is_sample_file, load_sample
 from clustergym.capsnets.simulation.pipeline import read_batches, refuse_reading_options
+from clustergym.capsnets.tagging.coverage import in_range
 from clustergym.capsnets.tagging.metrics import estimate, measure, roc_curves, window_change
 from clustergym.capsnets.tagging.tagger import Tagger
 from clustergym.core.errors import InputError
@@ -45,14 +46,12 @@ def evaluate(
     test.check_distinct()
     tagger.check_unseen(test)
     capsules = tagger.capsules(test)
-    lengths = {tagger.architecture.model: np.linalg.norm(capsules, axis=-1)}
+    model = tagger.architecture.model
+    lengths = {model: np.linalg.norm(capsules, axis=-1)}
     if baselines:
         names = baselines_for(tagger.architecture.view)
         lengths |= {name: baseline_lengths(name, sample, seed) for name in names}
-    model, scores = (
-        tagger.architecture.model,
-        {name: estimate(own, estimator) for name, own in lengths.items()},
-    )
+    scores = {name: estimate(own, estimator) for name, own in lengths.items()}
     rows = [
         {"tagger": name, **measure(own, test.labels, estimator, test.weights)}
         for name, own in lengths.items()
@@ -108,7 +107,7 @@ def predictions(
     for batch, passed in batches:
         lengths = tagger.lengths(batch)
         if tagger.selection == "constituents" and tagger.calibration:  # which has no cuts to fail
-            passed = ~np.any([~passed, *tagger.calibration.coverage.outside(batch).values()], axis=0)
+            passed = passed & in_range(tagger.calibration.coverage.outside(batch), len(batch))
         columns = passed.astype(int), tagger.scores_of(lengths, batch, estimator, decorrelate), *lengths.T
         for event, row in enumerate(zip(*(column.tolist() for column in columns), strict=True), first):
             yield {"event": event} | {name: round(value, 7) for name, value in zip(names, row, strict=True)}

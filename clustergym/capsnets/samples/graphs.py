@@ -26,7 +26,7 @@ _PT = _FIRST_TAG + _TAGS
 _RAPIDITY, _AZIMUTH = _PT + 1, _PT + 2
 _NONE = -1
 PARTICLE_FEATURES, NODE_FEATURES, _PAIR_FEATURES = 12, 17 + _TAGS + _RUNGS, 8 + _RUNGS
-#: Pairs of small jets have two short ladders more.
+#: Pairs of small jets have three short ladders more.
 _SHORT = 8
 
 
@@ -224,7 +224,7 @@ def _describe_nodes(tree: _Tree, listed: np.ndarray, hardest: int, total: float,
 
 @subroutine
 def _describe_decays(clusters: np.ndarray, jets: np.ndarray, pairs: np.ndarray) -> None:
-    """Ladders for the mass of two b jets, for that of a lepton and a jet, and for that of a jet and a W.
+    """Ladders for the mass of two b jets, for that of a lepton and a b jet, and of a jet and a W.
 
     A jet's W is itself with the untagged jet that comes closest to the W's mass.
     """
@@ -313,9 +313,8 @@ def _describe(
 
 def draw_graphs(events: Events, size: GraphSize) -> np.ndarray:
     """A row of `size.width` numbers for each event. Each particle has a `kind`."""
-    if not events.momenta[
-        :, 3
-    ].all():  # padding takes no step of the clustering, and the kernel counts on one
+    # Padding takes no step of the clustering, and the kernel counts on one for each row.
+    if not events.momenta[:, 3].all():
         events = events.keep(events.momenta[:, 3] > 0)
     rows = np.zeros((len(events), size.width), np.float32)
     steps = recombine(events.momenta, events.offsets, _NESTED if size.nested else _FLAT)

@@ -1,5 +1,6 @@
 """The range of jets that a tagger learned from, and which jets lie outside it."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,11 @@ def _measured(sample: Sample) -> tuple[np.ndarray, ...]:
     np.maximum.at(reaches[0], event, apart * (sample.hits.et[own] > _HARD))
     np.maximum.at(reaches[1], event, apart)
     return pt, np.abs(eta), np.bincount(event, minlength=len(sample)), *reaches
+
+
+def in_range(causes: Mapping[str, np.ndarray], jets: int) -> np.ndarray:
+    """The mask of the jets that have none of the causes of `Coverage.outside`."""
+    return ~np.any([np.zeros(jets, bool), *causes.values()], axis=0)
 
 
 class Coverage(NamedTuple):

@@ -11,6 +11,7 @@ import numpy as np
 from clustergym.capsnets.graph_capsules import ROUTINGS, Layers, class_capsules, numpy_layers
 from clustergym.capsnets.samples.images import VIEWS
 from clustergym.capsnets.samples.selection import select
+from clustergym.capsnets.tagging.coverage import in_range
 from clustergym.capsnets.tagging.metrics import estimate
 from clustergym.capsnets.tagging.stored import SHIPPED, Calibration, calibrated, read_tagger
 from clustergym.core.errors import InputError
@@ -33,7 +34,6 @@ class JetTagger(NamedTuple):
     layers: Layers
     routings: int
     calibration: Calibration
-    signal: str
     decorrelate: bool = False
     n_jobs: int = 1
 
@@ -63,7 +63,7 @@ def _read(path: PathLike) -> JetTagger:
             "use its scores() (tagger predict)"
         )
     weights = {name.removeprefix(_PREFIX): array for name, array in arrays.items()}
-    return JetTagger(numpy_layers(weights), ROUTINGS[model], calibrated(calibration), about["classes"][0])
+    return JetTagger(numpy_layers(weights), ROUTINGS[model], calibrated(calibration))
 
 
 _read_shipped = functools.cache(_read)
@@ -92,8 +92,8 @@ def _scores(tagger: JetTagger, outside: str, radius: float | None, jets: Events)
     if causes and outside == "warn":
         counts = {cause: int(mask.sum()) for cause, mask in causes.items()}
         warnings.warn(f'{unlike_training(counts, len(jets))}; outside="nan" marks them', stacklevel=3)
-    for mask in causes.values() if outside == "nan" else ():
-        scores[mask] = np.nan
+    if outside == "nan":
+        scores[~in_range(causes, len(jets))] = np.nan
     return scores
 
 

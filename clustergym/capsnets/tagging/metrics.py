@@ -111,15 +111,14 @@ def measure(
         raise InputError(f"the weights must be {len(labels):,} finite numbers, one for each event")
     curves = roc_curves(estimate(lengths, estimator), labels == 0, _RESAMPLES, counted)
     aucs, right = np.array([curve.auc() for curve in curves]), lengths.argmax(axis=1) == labels
-    shares, background = balanced_weights(counted, labels) / len(labels), counted[labels != 0]
-    accuracy, worth = (
-        np.average(right, weights=shares * len(labels)),
-        background.sum() ** 2 / (background**2).sum(),
-    )
+    balanced, background = balanced_weights(counted, labels), counted[labels != 0]
+    accuracy = np.average(right, weights=balanced)
+    error = np.linalg.norm(balanced * (right - accuracy)) / len(labels)
+    worth = background.sum() ** 2 / (background**2).sum()  # in unweighted events
     return {
         "events": len(labels),
         "auc": {"value": float(aucs[0]), "error": float(aucs[1:].std())},
-        "accuracy": {"value": float(accuracy), "error": float(np.linalg.norm(shares * (right - accuracy)))},
+        "accuracy": {"value": float(accuracy), "error": float(error)},
         "rejection_30": _rejection(curves, 0.3, float(worth)),
         "rejection_50": _rejection(curves, 0.5, float(worth)),
     }
@@ -138,10 +137,8 @@ def window_change(scores: np.ndarray, sample: Sample) -> Measured | None:
     It is None if no background is in the window, or none passes.
     """
     background, mass = sample.labels != 0, sample.jets[:, 0, 3]
-    inside, passed = (
-        (mass > TOP_WINDOW[0]) & (mass < TOP_WINDOW[1]),
-        passes_half(scores, ~background, sample.weights),
-    )
+    inside = (mass > TOP_WINDOW[0]) & (mass < TOP_WINDOW[1])
+    passed = passes_half(scores, ~background, sample.weights)
     before, after = sample.weights * background, sample.weights * (background & passed)
     if before @ inside <= 0 or after.sum() <= 0:
         return None
